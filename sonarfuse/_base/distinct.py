@@ -1,0 +1,49 @@
+"""Finding the distinct rows of a table, in linear time where ``np.unique`` would sort."""
+
+import numpy as np
+
+from sonarfuse._base.arrays import Array, Integers
+from sonarfuse._base.jit import kernel
+
+
+def distinct_rows(rows: Array) -> tuple[Array, Integers]:
+    """Return ``table`` and ``index`` such that ``table[index]`` equals ``rows``.
+
+    ``rows`` has any shape after its first axis, and items of four or eight bytes.
+    """
+    words = np.ascontiguousarray(rows).reshape(len(rows), int(np.prod(rows.shape[1:])))
+    slots = np.full(1 << (2 * len(rows)).bit_length(), -1, np.int32)
+    firsts, index = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
+    n_distinct = _number_rows(words.view(np.uint32), slots, firsts, index)
+    return rows[firsts[:n_distinct]], index
+
+
+@kernel
+def _same(words: Array, a: int, b: int) -> bool:
+    difference = np.uint32(0)
+    for column in range(words.shape[1]):
+        difference |= words[a, column] ^ words[b, column]
+    return bool(difference == 0)
+
+
+@kernel
+def _number_rows(words: Array, slots: Integers, firsts: Integers, index: Integers) -> int:
+    n_distinct = 0
+    last_slot = len(slots) - 1
+    for row in range(len(words)):
+        if row > 0 and _same(words, row, row - 1):
+            index[row] = index[row - 1]
+            continue
+        digest = np.uint64(0)
+        for column in range(words.shape[1]):
+            digest = (digest ^ np.uint64(words[row, column])) * np.uint64(0x9E3779B97F4A7C15)
+            digest ^= digest >> np.uint64(32)
+        slot = int(digest >> np.uint64(1)) & last_slot
+        while slots[slot] >= 0 and not _same(words, row, firsts[slots[slot]]):
+            slot = (slot + 1) & last_slot
+        if slots[slot] < 0:
+            slots[slot] = n_distinct
+            firsts[n_distinct] = row
+            n_distinct += 1
+        index[row] = slots[slot]
+    return n_distinct

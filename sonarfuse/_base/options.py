@@ -1,0 +1,83 @@
+"""The choices that steer a fusion, and their limits."""
+
+import math
+from collections.abc import Iterable
+from enum import StrEnum
+from numbers import Integral, Real
+from typing import Self
+
+from sonarfuse._base.errors import InputError, listing
+
+MIN_CLASSES, MAX_CLASSES = 2, 32
+MAX_EXPERTS = 32
+MAX_TILE = 256
+DEFAULT_TILE = 32
+DEFAULT_CERTAINTY_WEIGHTS = (2 / 3, 1 / 2, 1 / 3)
+N_LEVELS = len(DEFAULT_CERTAINTY_WEIGHTS)
+
+
+class Choice(StrEnum):
+    """One of a few words, typed in any letter case."""
+
+    @classmethod
+    def parse(cls, text: object) -> Self:
+        for choice in cls:
+            if isinstance(text, str) and text.strip().casefold() == choice.casefold():
+                return choice
+        raise InputError(f"Unknown {cls.__name__.lower()} {text!r}; choose from {listing(cls)}.")
+
+
+class Model(Choice):
+    M1 = "M1"
+    M2 = "M2"
+    M3 = "M3"
+    M4 = "M4"
+    M5 = "M5"
+    M5_DSMT = "M5-DSmT"
+
+
+class Rule(Choice):
+    CONSENSUS = "consensus"
+    DEMPSTER = "dempster"
+    PCR5 = "pcr5"
+    PCR6 = "pcr6"
+
+    @property
+    def redistributes(self) -> bool:
+        return self in (Rule.PCR5, Rule.PCR6)
+
+    @property
+    def label(self) -> str:
+        return self.upper() if self.redistributes else self.capitalize()
+
+
+class Criterion(Choice):
+    BETP = "betp"
+    BEL = "bel"
+    PL = "pl"
+    MASS = "mass"
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
+        return int(value)
+    raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}.")
+
+
+def share(name: str, value: object) -> float:
+    if isinstance(value, Real) and 0 <= float(value) <= 1:
+        return float(value)
+    raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
+def level_weights(values: Iterable[float]) -> tuple[float, float, float]:
+    """Check the weights of sure, moderately sure and not sure."""
+    try:
+        sure, moderate, unsure = (float(value) for value in values)
+    except (TypeError, ValueError):
+        sure = moderate = unsure = math.nan
+    if not all(0 < weight <= 1 for weight in (sure, moderate, unsure)):
+        raise InputError(
+            f"The certainty weights must be three numbers above 0 and at most 1, not {values!r}."
+        )
+    return sure, moderate, unsure

@@ -1,0 +1,31 @@
+"""How long work says where it is, and learns that it should stop."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+# Called with the share that is done. It may raise CancelledError to stop the work.
+Progress = Callable[[float], None]
+
+
+def silent(share: float) -> None:
+    """The progress of work that nobody watches."""
+
+
+def part(progress: Progress, start: float, end: float) -> Progress:
+    """The progress of a step that takes up ``start`` to ``end`` of the whole."""
+    return lambda share: progress(start + share * (end - start))
+
+
+def steps(items: Sequence[Item], progress: Progress) -> Iterator[tuple[Item, Progress]]:
+    """Each item with the progress of its own step."""
+    for number, item in enumerate(items):
+        progress(number / len(items))
+        yield item, part(progress, number / len(items), (number + 1) / len(items))
+    progress(1.0)
+
+
+def tracked(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
+    """Each item, reporting progress between them."""
+    return (item for item, _ in steps(items, progress))

@@ -1,0 +1,1 @@
+"""What scripts, the commands and the window call."""

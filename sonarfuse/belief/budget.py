@@ -1,0 +1,41 @@
+"""Refusing, before it starts, work that grows exponentially with the experts."""
+
+import numpy as np
+
+from sonarfuse._base.arrays import ClassSets, Floats
+from sonarfuse._base.errors import TooCostlyError
+
+MAX_STEPS = 1e10  # a few minutes
+MAX_STEPS_ON_A_TILE = 2e9  # work can only be cancelled between tiles
+MAX_INTERSECTIONS = 1 << 22  # on one tile; about 120 MB
+
+
+def pcr5_steps(masses: Floats, doubt: Floats, conflict: Floats) -> Floats:
+    """The number of choices that PCR5 walks on each tile, or a refusal."""
+    n_focal = np.count_nonzero(masses, axis=2) + (doubt > 0)
+    steps: Floats = np.prod(n_focal, axis=1, dtype=np.float64) * (conflict > 0)
+    if steps.sum() > MAX_STEPS or steps.max(initial=0) > MAX_STEPS_ON_A_TILE:
+        raise TooCostlyError(
+            f"PCR5 would have to list {steps.sum():.1e} combinations of these experts' opinions, "
+            "which takes too long; use the rule pcr6, which shares out conflict in the same "
+            "spirit for any number of experts, or consensus."
+        )
+    return steps
+
+
+def too_many_intersections(what: str, instead: str) -> TooCostlyError:
+    return TooCostlyError(
+        f"{what} would have to list too many intersections of classes with this model and "
+        f"these experts; use {instead}."
+    )
+
+
+def room_for_intersections(masses: Floats, sets: ClassSets, refusal: TooCostlyError) -> int:
+    """A power of two that holds any one tile's intersections, if the limit allows."""
+    n_focal = np.count_nonzero(masses, axis=2)
+    named = np.bitwise_or.reduce(np.where(masses > 0, sets, 0), axis=(1, 2))
+    most = np.minimum(2.0 ** np.bitwise_count(named).astype(float), np.prod(n_focal + 1.0, axis=1))
+    most = np.minimum(most, MAX_INTERSECTIONS)
+    if (most * n_focal.sum(axis=1)).sum() > MAX_STEPS:
+        raise refusal
+    return 1 << (int(most.max(initial=1)) - 1).bit_length()

@@ -1,0 +1,48 @@
+"""From the scores of hypotheses to a decision that never breaks a tie."""
+
+import numpy as np
+
+from sonarfuse._base.arrays import Bools, Bytes, ClassSets, Floats
+from sonarfuse._base.jit import kernel
+
+NO_OPINION, MIXTURE, UNDECIDED = 0, 254, 255
+TIE = 1e-9  # scores this close to the best, relative to it, tie with it
+
+
+@kernel
+def best_of(scores: Floats, hypotheses: ClassSets) -> tuple[ClassSets, Bools]:
+    """The classes of the best hypotheses, none if all score 0, and whether several tie.
+
+    ``scores`` is (T, H). ``hypotheses`` is (T, H), or (1, H) if all tiles share them.
+    """
+    winners, tied = np.zeros(len(scores), np.uint32), np.zeros(len(scores), np.bool_)
+    for tile in range(len(scores)):
+        best, row = 0.0, min(tile, len(hypotheses) - 1)
+        for h in range(scores.shape[1]):
+            best = max(best, scores[tile, h])
+        if best == 0.0:
+            continue
+        for h in range(scores.shape[1]):
+            if scores[tile, h] >= best * (1.0 - TIE):
+                tied[tile] |= winners[tile] != 0
+                winners[tile] |= hypotheses[row, h]
+    return winners, tied
+
+
+@kernel
+def decide(winners: ClassSets, tied: Bools, named: ClassSets) -> tuple[Bytes, ClassSets]:
+    """Each tile's decision code and candidates."""
+    decision, candidates = np.zeros(len(winners), np.uint8), np.zeros(len(winners), np.uint32)
+    for tile in range(len(winners)):
+        if named[tile] == 0:
+            continue
+        bits = int(winners[tile])
+        candidates[tile] = bits if bits else named[tile]
+        if tied[tile] or bits == 0:
+            decision[tile] = UNDECIDED
+        elif bits & (bits - 1):
+            decision[tile] = MIXTURE
+        else:
+            while bits >> decision[tile]:
+                decision[tile] += 1
+    return decision, candidates

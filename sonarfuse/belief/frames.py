@@ -1,0 +1,104 @@
+"""A fused belief function on each kind of frame, and its measures."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from sonarfuse._base.arrays import Bools, ClassSets, Floats
+from sonarfuse._base.options import Criterion
+from sonarfuse.belief import budget, unions
+from sonarfuse.belief.decisions import TIE, best_of
+from sonarfuse.belief.opinions import class_bits
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """``top / bottom``, and 0 where there is nothing to divide by."""
+    return top / np.where(bottom > 0, bottom, np.inf)
+
+
+@dataclass(frozen=True)
+class Belief(ABC):
+    """The fused masses of T tiles."""
+
+    mass: Floats  # (T, K), on each class by itself
+    ignorance: Floats
+    mixture: Floats
+    conflict: Floats  # of the consensus, whichever rule made the masses
+
+    @abstractmethod
+    def measure(self, criterion: Criterion) -> Floats:
+        """The measure (T, K) of each class."""
+
+    def hypotheses(self, criterion: Criterion) -> tuple[Floats, ClassSets]:
+        """The scores and classes of all that ``criterion`` decides between."""
+        return self.measure(criterion), class_bits(self.mass.shape[1])[None]
+
+    def best(self, criterion: Criterion) -> tuple[ClassSets, Bools]:
+        return best_of(*self.hypotheses(criterion))
+
+
+@dataclass(frozen=True)
+class ExclusiveBelief(Belief):
+    """M5: the frame is the classes. Only ignorance covers more than one atom."""
+
+    atoms_in_ignorance: float
+
+    def measure(self, criterion: Criterion) -> Floats:
+        return self._measure(criterion, self.mass, self.ignorance[:, None])
+
+    def _measure(self, criterion: Criterion, mass: Floats, ignorance: Floats) -> Floats:
+        if criterion is Criterion.PL:
+            return mass + ignorance
+        if criterion is Criterion.BETP:
+            # Added up, since 1 - conflict loses every digit with many experts.
+            not_empty = np.einsum("tk->t", self.mass) + self.mixture + self.ignorance
+            return ratio(mass + ignorance / self.atoms_in_ignorance, not_empty[:, None])
+        return mass
+
+
+@dataclass(frozen=True)
+class CompositionBelief(ExclusiveBelief):
+    """M1 and M2: each mixture of classes is one more exclusive atom."""
+
+    mixtures: ClassSets  # (T, N), those that experts named; 0 in unused places
+    mixture_mass: Floats  # (T, N)
+    mixtures_in_ignorance: bool
+
+    def hypotheses(self, criterion: Criterion) -> tuple[Floats, ClassSets]:
+        # A mixture that nobody named can only win in a tie of all classes, so it is left out.
+        scores, classes = super().hypotheses(criterion)
+        ignorance = self.ignorance[:, None] * ((self.mixtures != 0) & self.mixtures_in_ignorance)
+        return (
+            np.hstack([scores, self._measure(criterion, self.mixture_mass, ignorance)]),
+            np.hstack([np.broadcast_to(classes, scores.shape), self.mixtures]),
+        )
+
+
+@dataclass(frozen=True)
+class FreeBelief(Belief):
+    """M3, M4 and M5-DSmT: classes overlap, and the atoms are the regions of their Venn diagram."""
+
+    bel: Floats  # (T, K), the mass of all intersections that name the class
+    focal: tuple[Floats, ClassSets, Floats]  # the experts' own masses, as `unions` takes them
+
+    def measure(self, criterion: Criterion) -> Floats:
+        if criterion is Criterion.PL:
+            return np.ones_like(self.mass)
+        if criterion is Criterion.BETP:
+            # A class holds half the regions of an intersection that does not name it.
+            n_classes = self.mass.shape[1]
+            of_ignorance = 2.0 ** (n_classes - 1) / (2.0**n_classes - 1)
+            ignorance = self.ignorance[:, None]
+            return (self.bel + 1 - ignorance) / 2 + ignorance * of_ignorance
+        return self.bel if criterion is Criterion.BEL else self.mass
+
+    def best(self, criterion: Criterion) -> tuple[ClassSets, Bools]:
+        if criterion is not Criterion.MASS:
+            return super().best(criterion)
+        refusal = budget.too_many_intersections("The mass criterion", "the criterion betp")
+        room = budget.room_for_intersections(*self.focal[:2], refusal)
+        winners, tied, sufficed = unions.heaviest(*self.focal, room, TIE)
+        if not sufficed:
+            raise refusal
+        return winners, tied

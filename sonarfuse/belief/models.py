@@ -1,0 +1,114 @@
+"""Each model's focal elements, combined under a rule. docs/method.md defines them."""
+
+import numpy as np
+
+from sonarfuse._base.arrays import Bools, Floats
+from sonarfuse._base.options import Model, Rule
+from sonarfuse._base.progress import Progress, tracked
+from sonarfuse.belief import budget, exclusive, unions
+from sonarfuse.belief.frames import Belief, CompositionBelief, ExclusiveBelief, FreeBelief, ratio
+from sonarfuse.belief.opinions import Opinions, class_bits
+
+_STEPS_IN_A_BATCH = 1e7  # progress is reported, and work can stop, between batches
+
+
+def combine(opinions: Opinions, model: Model, rule: Rule, progress: Progress) -> Belief:
+    if model in (Model.M1, Model.M2):
+        return _on_compositions(opinions, rule, progress, mixtures_in_ignorance=model is Model.M1)
+    if model is Model.M5 or (model is Model.M5_DSMT and rule.redistributes):
+        return _on_classes(opinions, rule, progress)
+    free = _on_venn_regions(opinions, whole_compositions=model is not Model.M5_DSMT)
+    return _shared_out(free, opinions) if model is Model.M4 and rule.redistributes else free
+
+
+def _on_classes(opinions: Opinions, rule: Rule, progress: Progress) -> Belief:
+    in_ignorance = np.ones((len(opinions.weights), opinions.n_classes), bool)
+    mass, ignorance, conflict = _apply(
+        rule, opinions.weights, opinions.doubt, in_ignorance, progress
+    )
+    return ExclusiveBelief(mass, ignorance, np.zeros_like(conflict), conflict, opinions.n_classes)
+
+
+def _on_compositions(
+    opinions: Opinions, rule: Rule, progress: Progress, mixtures_in_ignorance: bool
+) -> Belief:
+    masses, compositions = opinions.by_composition()
+    pure = np.bitwise_count(compositions) == 1
+    fused, ignorance, conflict = _apply(
+        rule, masses, opinions.doubt, pure | mixtures_in_ignorance, progress
+    )
+    mass = np.zeros((len(fused), opinions.n_classes))
+    mass[np.nonzero(pure)[0], np.bitwise_count(compositions[pure] - 1)] = fused[pure]
+    mixture_mass = np.where(pure, 0.0, fused)
+    return CompositionBelief(
+        mass=mass,
+        ignorance=ignorance,
+        mixture=mixture_mass.sum(axis=1),
+        conflict=conflict,
+        atoms_in_ignorance=(
+            2.0**opinions.n_classes - 1 if mixtures_in_ignorance else opinions.n_classes
+        ),
+        mixtures=np.where(pure, 0, compositions),
+        mixture_mass=mixture_mass,
+        mixtures_in_ignorance=mixtures_in_ignorance,
+    )
+
+
+def _apply(
+    rule: Rule, masses: Floats, doubt: Floats, in_ignorance: Bools, progress: Progress
+) -> tuple[Floats, Floats, Floats]:
+    """Mass, ignorance and the consensus's conflict, on a frame of exclusive elements."""
+    mass, ignorance, conflict = exclusive.consensus(masses, doubt, in_ignorance)
+    if rule is Rule.DEMPSTER:
+        kept = mass.sum(axis=1) + ignorance
+        return ratio(mass, kept[:, None]), ratio(ignorance, kept), conflict
+    if rule.redistributes:
+        if rule is Rule.PCR5:
+            steps = budget.pcr5_steps(masses, doubt, conflict)
+        else:
+            steps = np.full(len(masses), 100.0 * masses.shape[1] * masses.shape[2])
+        starts = np.flatnonzero(np.diff(np.cumsum(steps) // _STEPS_IN_A_BATCH, prepend=-1))
+        batches = [slice(*ends) for ends in zip(starts, [*starts[1:], None], strict=False)]
+        for at in tracked(batches, progress):
+            shares = exclusive.redistribute(
+                masses[at], doubt[at], in_ignorance[at], conflict[at], rule is Rule.PCR5
+            )
+            mass[at] += shares[:, :-1]
+            ignorance[at] += shares[:, -1]
+    return mass, ignorance, conflict
+
+
+def _on_venn_regions(opinions: Opinions, whole_compositions: bool) -> FreeBelief:
+    """The consensus in closed form, so that no intersection has to be listed."""
+    weights, doubt = opinions.weights, opinions.doubt
+    if whole_compositions:
+        masses, sets = opinions.support[:, :, None], opinions.composition[:, :, None]
+        naming = masses * (weights > 0)
+        alone = naming * (np.bitwise_count(sets) == 1)
+    else:
+        masses = naming = alone = weights
+        sets = np.broadcast_to(class_bits(opinions.n_classes), weights.shape).copy()
+    mass, bel = np.zeros((2, len(weights), opinions.n_classes))
+    ignorance, mixture = np.ones(len(weights)), np.zeros(len(weights))
+    for expert in range(weights.shape[1]):
+        support, theta = opinions.support[:, expert, None], doubt[:, expert, None]
+        pure = alone[:, expert]
+        mixture += (mass * (support - pure)).sum(axis=1)
+        if whole_compositions:
+            mixture += ignorance * (support[:, 0] - pure.sum(axis=1))
+        mass = mass * (pure + theta) + ignorance[:, None] * pure
+        bel += (1 - bel) * naming[:, expert]
+        ignorance = ignorance * theta[:, 0]
+    no_conflict = np.zeros_like(mixture)
+    return FreeBelief(mass, ignorance, mixture, no_conflict, bel, (masses, sets, doubt))
+
+
+def _shared_out(free: FreeBelief, opinions: Opinions) -> Belief:
+    """M4 with a PCR rule: the mass of each intersection goes back to its classes."""
+    refusal = budget.too_many_intersections("A PCR rule", "the rule consensus, or M5 with pcr6")
+    room = budget.room_for_intersections(*free.focal[:2], refusal)
+    mass, sufficed = unions.share_out(*free.focal, room, free.mass, opinions.weights.sum(axis=1))
+    if not sufficed:
+        raise refusal
+    no_mixture = np.zeros_like(free.mixture)
+    return ExclusiveBelief(mass, free.ignorance, no_mixture, free.conflict, opinions.n_classes)

@@ -1,0 +1,73 @@
+"""The experts' opinions on a list of tiles, and the focal elements that they stand for."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sonarfuse._base.arrays import Bytes, ClassSets, Floats
+from sonarfuse._base.jit import kernel
+
+_NO_DOUBT = 1e-15
+
+
+def class_bits(n_classes: int) -> ClassSets:
+    return np.uint32(1) << np.arange(n_classes, dtype=np.uint32)
+
+
+def classes_in(bits: int) -> list[int]:
+    """The classes of a set, counted from 0."""
+    return [x for x in range(bits.bit_length()) if bits >> x & 1]
+
+
+class Opinions:
+    """``weights`` (tiles, experts, classes) after reliability, and what follows from them."""
+
+    def __init__(self, weights: Floats) -> None:
+        self.weights = np.ascontiguousarray(weights)
+        self.n_classes = weights.shape[2]
+        # Each (tiles, experts): the sum of w, the mass left for ignorance, the classes named.
+        self.support, self.doubt, self.composition = _summarise(self.weights)
+
+    @cached_property
+    def n_experts(self) -> Bytes:
+        return np.asarray((self.composition != 0).sum(axis=1), np.uint8)
+
+    @cached_property
+    def named(self) -> ClassSets:
+        """The classes that any expert names on each tile."""
+        return np.asarray(np.bitwise_or.reduce(self.composition, axis=1))
+
+    def by_composition(self) -> tuple[Floats, ClassSets]:
+        """Masses (T, N, N) on each tile's distinct compositions, and those (T, N), 0 if unused."""
+        return _number_compositions(self.support, self.composition)
+
+
+@kernel
+def _summarise(weights: Floats) -> tuple[Floats, Floats, ClassSets]:
+    n_tiles, n_experts, n_classes = weights.shape
+    support, doubt = np.empty((n_tiles, n_experts)), np.empty((n_tiles, n_experts))
+    composition = np.empty((n_tiles, n_experts), np.uint32)
+    for tile in range(n_tiles):
+        for expert in range(n_experts):
+            total, bits = 0.0, 0
+            for x in range(n_classes):
+                total += weights[tile, expert, x]
+                bits |= int(weights[tile, expert, x] > 0.0) << x
+            support[tile, expert], composition[tile, expert] = total, bits
+            doubt[tile, expert] = 1.0 - total if 1.0 - total > _NO_DOUBT else 0.0
+    return support, doubt, composition
+
+
+@kernel
+def _number_compositions(support: Floats, composition: ClassSets) -> tuple[Floats, ClassSets]:
+    n_tiles, n_experts = support.shape
+    masses = np.zeros((n_tiles, n_experts, n_experts))
+    distinct = np.zeros((n_tiles, n_experts), np.uint32)
+    for tile in range(n_tiles):
+        for expert in range(n_experts):
+            first = 0
+            while composition[tile, first] != composition[tile, expert]:
+                first += 1
+            distinct[tile, first] = composition[tile, expert]
+            masses[tile, expert, first] = support[tile, expert]
+    return masses, distinct

@@ -1,0 +1,1 @@
+"""Pixels in, tile counts and opinions out. No files, no Qt."""

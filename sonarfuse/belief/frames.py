@@ -90,7 +90,7 @@ class FreeBelief(Belief):
             n_classes = self.mass.shape[1]
             of_ignorance = 2.0 ** (n_classes - 1) / (2.0**n_classes - 1)
             ignorance = self.ignorance[:, None]
-            return (self.bel + 1 - ignorance) / 2 + ignorance * of_ignorance
+            return np.asarray((self.bel + 1 - ignorance) / 2 + ignorance * of_ignorance)
         return self.bel if criterion is Criterion.BEL else self.mass
 
     def best(self, criterion: Criterion) -> tuple[ClassSets, Bools]:

@@ -1,0 +1,3 @@
+from sonarfuse.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The legend, layers and what edits them. No files, no Qt."""

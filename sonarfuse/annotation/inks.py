@@ -1,0 +1,24 @@
+"""What a tool does to the pixels that it covers: a table from old code to new code."""
+
+import numpy as np
+
+from sonarfuse._base.arrays import Bytes
+from sonarfuse.annotation.legend import LEVEL_OF_CODE, Legend
+
+MASKED = 1  # the one code of an exclusion or no-data mask
+
+_UNCHANGED = np.arange(256, dtype=np.uint8)
+
+
+def covering(code: int) -> Bytes:
+    """Paints over everything. Code 0 erases."""
+    return np.full(256, code, np.uint8)
+
+
+def where_unpainted(code: int, legend: Legend) -> Bytes:
+    return np.where(legend.class_of_code == 0, np.uint8(code), _UNCHANGED)
+
+
+def with_certainty(level: int) -> Bytes:
+    """Keeps each pixel's class."""
+    return np.where(_UNCHANGED > 0, _UNCHANGED - LEVEL_OF_CODE + np.uint8(level), _UNCHANGED)

@@ -1,0 +1,172 @@
+"""One byte for each pixel of an image, held as compressed chunks.
+
+A chunk is immutable zlib data, exactly as HDF5 stores it, and is absent where all is 0. So a
+snapshot for a worker is a copy of a small dict, an undo step is the few chunks that were
+replaced, and a save compresses nothing.
+"""
+
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from sonarfuse._base.arrays import Bools, Bytes, Integers
+from sonarfuse._base.box import Box, Shape
+from sonarfuse._base.errors import StorageError
+
+CHUNK = 256
+_OVERVIEW_STEP = 8
+
+Key = tuple[int, int]  # a chunk's row and column
+Edit = dict[Key, bytes | None]  # chunks to put in place; None for one that is all 0
+Region = Iterable[tuple[Box, Bools | None]]  # boxes, each with a mask or None for all of it
+
+_BLANK = np.zeros((CHUNK, CHUNK), np.uint8)
+_BLANK.flags.writeable = False
+
+
+def pack(pixels: Bytes) -> bytes | None:
+    return zlib.compress(pixels.tobytes(), 1) if pixels.any() else None
+
+
+@lru_cache(maxsize=2048)
+def unpack(chunk: bytes | None) -> Bytes:
+    """Read-only pixels. Equal chunks, as inside any large region, are unpacked once."""
+    if chunk is None:
+        return _BLANK
+    try:
+        raw = zlib.decompressobj().decompress(chunk, _BLANK.size + 1)
+        return np.frombuffer(raw, np.uint8).reshape(_BLANK.shape)
+    except (zlib.error, ValueError) as error:
+        raise StorageError("A layer holds damaged pixels; restore it from a copy.") from error
+
+
+class Layer:
+    """An expert's labels on an image, or a mask over it."""
+
+    def __init__(
+        self, shape: Shape, chunks: Mapping[Key, bytes] | None = None, done: bool = False
+    ) -> None:
+        self.shape = shape
+        self.box = Box.of(shape)
+        self.chunks = dict(chunks or {})
+        self.done = done
+        self.on_change: Callable[[Layer, Box], None] | None = None
+        self._overview: Bytes | None = None
+
+    @staticmethod
+    def from_blocks(shape: Shape, blocks: Iterable[tuple[Box, Bytes]]) -> "Layer":
+        layer = Layer(shape)
+        for box, codes in blocks:
+            for key in box.cells(CHUNK):
+                cell = Box.cell(*key, CHUNK)
+                pixels = unpack(layer.chunks.get(key)).copy()
+                pixels[(cell & box).within(cell)] = codes[(cell & box).within(box)]
+                layer.apply({key: pack(pixels)})
+        return layer
+
+    @staticmethod
+    def from_array(codes: Bytes) -> "Layer":
+        box = Box.of(codes.shape)
+        return Layer.from_blocks(box.shape, [(box, codes)])
+
+    def snapshot(self) -> "Layer":
+        """A copy that later edits do not reach."""
+        return Layer(self.shape, self.chunks, self.done)
+
+    def read(self, box: Box | None = None) -> Bytes:
+        box = box or self.box
+        codes = np.zeros(box.shape, np.uint8)
+        for key in box.cells(CHUNK):
+            if key in self.chunks:
+                cell = Box.cell(*key, CHUNK)
+                shared = cell & box
+                codes[shared.within(box)] = unpack(self.chunks[key])[shared.within(cell)]
+        return codes
+
+    def at(self, row: int, col: int) -> int:
+        chunk = self.chunks.get((row // CHUNK, col // CHUNK))
+        return int(unpack(chunk)[row % CHUNK, col % CHUNK])
+
+    def sample(self, rows: Integers, cols: Integers, spacing: float = 1.0) -> Bytes:
+        """The codes at ascending ``rows`` × ``cols``, which lie about ``spacing`` pixels apart.
+
+        Codes are never averaged. Far out they come from an overview of every eighth pixel.
+        """
+        if spacing >= _OVERVIEW_STEP:
+            coarse = self.overview().take(rows // _OVERVIEW_STEP, axis=0)
+            return coarse.take(cols // _OVERVIEW_STEP, axis=1)
+        codes = np.zeros((len(rows), len(cols)), np.uint8)
+        if self.chunks:
+            across = _by_chunk(cols)
+            for chunk_row, down, local_rows in _by_chunk(rows):
+                for chunk_col, along, local_cols in across:
+                    if chunk := self.chunks.get((chunk_row, chunk_col)):
+                        codes[down, along] = unpack(chunk)[local_rows].take(local_cols, axis=1)
+        return codes
+
+    def overview(self) -> Bytes:
+        if self._overview is None:
+            side = CHUNK // _OVERVIEW_STEP
+            self._overview = np.zeros(self.box.in_cells(CHUNK).scaled(side).shape, np.uint8)
+            self._refresh_overview(self.chunks)
+        return self._overview
+
+    def recoded(self, region: Region, table: Bytes) -> Edit:
+        """The edit that turns each code c in ``region`` into ``table[c]``. Changes nothing."""
+        edit: Edit = {}
+        whole: dict[bytes | None, bytes | None] = {}
+        for box, mask in region:
+            for key in (box & self.box).cells(CHUNK):
+                cell, before = Box.cell(*key, CHUNK), edit.get(key, self.chunks.get(key))
+                shared = cell & box & self.box
+                where = np.True_ if mask is None else mask[shared.within(box)]
+                if shared == cell and where.all():
+                    if before not in whole:
+                        whole[before] = _recode(before, cell.within(cell), np.True_, table)
+                    edit[key] = whole[before]
+                elif where.any():
+                    edit[key] = _recode(before, shared.within(cell), where, table)
+        return {key: chunk for key, chunk in edit.items() if chunk != self.chunks.get(key)}
+
+    def becoming(self, other: "Layer") -> Edit:
+        """The edit that gives this layer the pixels of ``other``."""
+        keys = self.chunks.keys() | other.chunks.keys()
+        return {k: other.chunks.get(k) for k in keys if other.chunks.get(k) != self.chunks.get(k)}
+
+    def apply(self, edit: Edit) -> Edit:
+        """The only way that pixels change. Announces the box, and returns the inverse edit."""
+        inverse = {key: self.chunks.pop(key, None) for key in edit}
+        self.chunks.update({key: chunk for key, chunk in edit.items() if chunk is not None})
+        self._refresh_overview(edit)
+        if edit and self.on_change:
+            rows, cols = zip(*edit, strict=True)
+            touched = Box(min(rows), min(cols), max(rows) + 1, max(cols) + 1)
+            self.on_change(self, touched.scaled(CHUNK) & self.box)
+        return inverse
+
+    def _refresh_overview(self, keys: Iterable[Key]) -> None:
+        if self._overview is not None:
+            for key in keys:
+                coarse = unpack(self.chunks.get(key))[::_OVERVIEW_STEP, ::_OVERVIEW_STEP]
+                self._overview[Box.cell(*key, len(coarse)).slices] = coarse
+
+
+def _recode(
+    chunk: bytes | None, part: tuple[slice, slice], where: Bools | np.bool_, table: Bytes
+) -> bytes | None:
+    before = unpack(chunk)
+    after = before.copy()
+    np.copyto(after[part], table.take(before[part]), where=where)
+    return chunk if np.array_equal(after[part], before[part]) else pack(after)
+
+
+def _by_chunk(positions: Integers) -> list[tuple[int, slice, Integers]]:
+    """For each chunk: its number, its stretch of ``positions``, and those counted inside it."""
+    chunks, starts = np.unique(positions // CHUNK, return_index=True)
+    ends = [*starts[1:], len(positions)]
+    return [
+        (int(chunk), slice(start, end), positions[start:end] % CHUNK)
+        for chunk, start, end in zip(chunks, starts, ends, strict=False)
+    ]

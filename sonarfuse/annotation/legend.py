@@ -1,0 +1,162 @@
+"""The classes that experts paint, and the byte that stands for each at each certainty."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from sonarfuse._base.arrays import Bytes, Integers
+from sonarfuse._base.errors import InputError
+from sonarfuse._base.names import checked_name, folded
+from sonarfuse._base.options import MAX_CLASSES, MIN_CLASSES, N_LEVELS
+
+MAX_ENTRIES = 255 // N_LEVELS
+UNPAINTED_WORD = "none"
+
+# The first seven stay apart under protanopia, deuteranopia and tritanopia.
+_COLOURS = (
+    *("#c81e1e", "#f59b23", "#faf06e", "#7fd4ff", "#00a087", "#35209b", "#b565f2", "#1f6fd0"),
+    *("#9be564", "#7a1f5c", "#00e5d0", "#6b7a00", "#ff6f61", "#004d40", "#d9b8ff", "#8a4b14"),
+    *("#e6007e", "#2eb82e", "#ffd1a3", "#0b2a52", "#c9b400", "#5f9ea0", "#5c0a0a", "#c2f5dc"),
+    *("#7b2ff7", "#ff4d00", "#4a5d8f", "#e8ff00", "#b0687a", "#2f5d12", "#00aaff", "#ff00ff"),
+)
+_PAPER_CLASSES = ("rock", "cobble", "sand", "silt", "ripple", "shadow", "other")
+_RIPPLES = {"ripple horizontal": "#5fe0b7", "ripple vertical": "#00664f", "ripple 45°": "#8cc63f"}
+
+
+class Certainty(IntEnum):
+    SURE = 1
+    MODERATE = 2
+    UNSURE = 3
+
+    @property
+    def label(self) -> str:
+        return ("sure", "moderately sure", "not sure")[self - 1]
+
+    @classmethod
+    def named(cls, text: str) -> "Certainty | None":
+        """The level that a word or digit stands for, if any."""
+        for level in cls:
+            if folded(text) in (level.name.lower(), level.label, str(level.value)):
+                return level
+        return None
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """A class or, if it has a parent, a subtype that is fused as its parent."""
+
+    id: Annotated[int, Meta(ge=1, le=MAX_ENTRIES)]
+    name: str
+    colour: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
+    parent: int | None = None
+    removed: bool = False  # its pixels are kept, and count as unpainted until it is restored
+
+    def code(self, level: int) -> int:
+        return (self.id - 1) * N_LEVELS + level
+
+    @property
+    def codes(self) -> slice:
+        return slice(self.code(1), self.code(N_LEVELS) + 1)
+
+
+# By pixel code: the certainty level, and 0 for unpainted.
+LEVEL_OF_CODE: Bytes = np.r_[0, np.arange(255) % N_LEVELS + 1].astype(np.uint8)
+
+
+def rgb(colour: str) -> tuple[int, int, int]:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return red, green, blue
+
+
+def spare_colour(taken: Sequence[str]) -> str:
+    return next((colour for colour in _COLOURS if colour not in taken), _COLOURS[0])
+
+
+class Legend(Struct, frozen=True, dict=True):
+    """Entries in display order. Pixels refer to ids, so names and order are free to change."""
+
+    entries: tuple[Entry, ...]
+
+    def __post_init__(self) -> None:
+        if not MIN_CLASSES <= len(self.classes) <= MAX_CLASSES:
+            raise InputError(
+                f"A legend needs {MIN_CLASSES} to {MAX_CLASSES} classes, not {len(self.classes)}."
+            )
+        ids = {entry.id for entry in self.entries}
+        if len(ids) < len(self.entries) or max(ids) > MAX_ENTRIES:
+            raise InputError(f"A legend holds {MAX_ENTRIES} entries at most, removed ones too.")
+        seen = set()
+        for entry in self.values:
+            name = folded(checked_name("A class", entry.name))
+            if name == UNPAINTED_WORD:
+                raise InputError(f"'{entry.name}' stands for unpainted; choose another class name.")
+            if name in seen:
+                raise InputError(f"The legend has '{entry.name}' twice; rename one of them.")
+            seen.add(name)
+
+    @staticmethod
+    def of(names: Sequence[str]) -> "Legend":
+        return Legend(
+            tuple(
+                Entry(number + 1, checked_name("A class", name), _COLOURS[number % len(_COLOURS)])
+                for number, name in enumerate(names)
+            )
+        )
+
+    @staticmethod
+    def default() -> "Legend":
+        classes = Legend.of(_PAPER_CLASSES).entries
+        ripple = classes[_PAPER_CLASSES.index("ripple")]
+        subtypes = (
+            Entry(number, name, colour, parent=ripple.id)
+            for number, (name, colour) in enumerate(_RIPPLES.items(), len(classes) + 1)
+        )
+        return Legend((*classes, *subtypes))
+
+    @cached_property
+    def classes(self) -> tuple[Entry, ...]:
+        return tuple(e for e in self.entries if e.parent is None and not e.removed)
+
+    @property
+    def class_names(self) -> list[str]:
+        return [entry.name for entry in self.classes]
+
+    def subtypes(self, parent: Entry) -> tuple[Entry, ...]:
+        return tuple(e for e in self.entries if e.parent == parent.id and not e.removed)
+
+    @cached_property
+    def values(self) -> tuple[Entry, ...]:
+        """What the values 1, 2, … of a mask stand for: the classes, then their subtypes."""
+        return (*self.classes, *(sub for entry in self.classes for sub in self.subtypes(entry)))
+
+    def named(self, name: str) -> Entry | None:
+        return next((e for e in self.values if folded(e.name) == folded(name)), None)
+
+    def numbered(self, value: int) -> Entry | None:
+        return self.values[value - 1] if 1 <= value <= len(self.values) else None
+
+    @cached_property
+    def value_of_code(self) -> Bytes:
+        """By pixel code: the place in ``values``, from 1, and 0 for unpainted."""
+        table = np.zeros(256, np.uint8)
+        for value, entry in enumerate(self.values, 1):
+            table[entry.codes] = value
+        return table
+
+    @cached_property
+    def class_of_code(self) -> Bytes:
+        """By pixel code: the class that it is fused as, from 1, and 0 for unpainted."""
+        table = np.zeros(256, np.uint8)
+        for number, parent in enumerate(self.classes, 1):
+            for entry in (parent, *self.subtypes(parent)):
+                table[entry.codes] = number
+        return table
+
+    @cached_property
+    def slot_of_code(self) -> Integers:
+        """By pixel code: where tile counting adds it up."""
+        slots = (self.class_of_code.astype(np.int16) - 1) * N_LEVELS + LEVEL_OF_CODE - 1
+        return np.where(self.class_of_code > 0, slots, -1).astype(np.int16)

@@ -1,0 +1,123 @@
+"""The pixels that a gesture covers.
+
+Points are (row, column), with the centre of the first pixel at (0.5, 0.5). A pixel is covered
+when its centre is.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from sonarfuse._base.arrays import Array, Bools, Bytes
+from sonarfuse._base.box import Box
+from sonarfuse._base.progress import Progress, silent, tracked
+from sonarfuse.annotation.layer import CHUNK, Key, Layer
+
+Point = tuple[float, float]
+Pieces = Iterator[tuple[Box, Bools | None]]
+
+
+def around(points: Sequence[Point]) -> Box:
+    rows, cols = zip(*points, strict=True)
+    return Box(math.floor(min(rows)), math.floor(min(cols)), int(max(rows)) + 1, int(max(cols)) + 1)
+
+
+def stroke(start: Point, end: Point, radii: Point, within: Box) -> Pieces:
+    """All that an elliptic brush sweeps on its way, so a fast stroke has no gaps."""
+    box = around([start, end]).grown(math.ceil(max(radii)) + 1) & within
+    down, across = (end[0] - start[0]) / radii[0], (end[1] - start[1]) / radii[1]
+    length_squared = max(down**2 + across**2, 1e-12)
+
+    def distance_squared(rows: Array, cols: Array) -> Array:
+        rows, cols = (rows - start[0]) / radii[0], (cols - start[1]) / radii[1]
+        along = np.clip((rows * down + cols * across) / length_squared, 0, 1)
+        return np.asarray((rows - along * down) ** 2 + (cols - along * across) ** 2)
+
+    reach = (1 + CHUNK / min(radii)) ** 2
+    for key in box.cells(CHUNK):
+        piece = Box.cell(*key, CHUNK) & box
+        rows = np.arange(piece.top, piece.bottom, dtype=np.float32)[:, None] + 0.5
+        cols = np.arange(piece.left, piece.right, dtype=np.float32) + 0.5
+        if distance_squared(rows[len(rows) // 2], cols[len(cols) // 2])[0] <= reach:
+            yield piece, distance_squared(rows, cols) <= 1
+
+
+def polygon(corners: Sequence[Point], within: Box, progress: Progress = silent) -> Pieces:
+    from affine import Affine
+    from rasterio.features import geometry_mask
+
+    ring = [(col, row) for row, col in (*corners, corners[0])]
+    shape = {"type": "Polygon", "coordinates": [ring]}
+    box = around(corners).in_cells(CHUNK).scaled(CHUNK) & within
+    if not box.empty:
+        for strip in tracked(box.blocks(CHUNK, box.shape[1]), progress):
+            corner = Affine.translation(strip.left, strip.top)
+            yield strip, geometry_mask([shape], strip.shape, corner, invert=True)
+
+
+def everything(within: Box, valid: Callable[[Box], Bools | None], progress: Progress) -> Pieces:
+    """All the valid pixels."""
+    for strip in tracked(within.blocks(CHUNK, within.right), progress):
+        yield strip, valid(strip)
+
+
+def connected(
+    layer: Layer,
+    seed: tuple[int, int],
+    kind_of_code: Bytes,
+    valid: Callable[[Box], Bools | None],
+    progress: Progress = silent,
+) -> Pieces:
+    """The valid pixels that reach ``seed`` through 4-neighbours of its own kind.
+
+    It spreads chunk by chunk, so memory does not grow with the image's area.
+    """
+    from scipy import ndimage
+
+    alike = kind_of_code == kind_of_code[layer.at(*seed)]
+    n_chunks = math.prod(layer.box.in_cells(CHUNK).shape)
+    reached: dict[Key, Bytes] = {}  # masks, eight pixels to a byte
+    waiting: dict[Key, list[tuple[Box, Bools]]] = {
+        (seed[0] // CHUNK, seed[1] // CHUNK): [(Box.cell(*seed, 1), np.ones((1, 1), bool))]
+    }
+    while waiting:
+        progress(len(reached) / n_chunks)
+        key = next(iter(waiting))
+        box = Box.cell(*key, CHUNK) & layer.box
+        open_ground = alike.take(layer.read(box))
+        if (mask := valid(box)) is not None:
+            open_ground &= mask
+        if key in reached:
+            open_ground &= ~_unpacked(reached[key], box)
+        seeds = np.zeros(box.shape, bool)
+        for edge, wet in waiting.pop(key):
+            seeds[edge.within(box)] |= wet
+        if not (seeds := seeds & open_ground).any():
+            continue
+        flooded = open_ground
+        if not open_ground.all():
+            parts, n_parts = ndimage.label(open_ground)
+            flooded = (np.bincount(parts[seeds], minlength=n_parts + 1) > 0)[parts]
+        reached[key] = np.packbits(flooded, axis=1) | reached.get(key, np.uint8(0))
+        for beyond, wet in _edges(box, flooded):
+            if wet.any() and layer.box.holds(beyond.top, beyond.left):
+                neighbour = (beyond.top // CHUNK, beyond.left // CHUNK)
+                waiting.setdefault(neighbour, []).append((beyond, wet.copy()))
+    for key, bits in reached.items():
+        box = Box.cell(*key, CHUNK) & layer.box
+        yield box, _unpacked(bits, box)
+
+
+def _unpacked(bits: Bytes, box: Box) -> Bools:
+    return np.unpackbits(bits, axis=1, count=box.shape[1]).view(bool)
+
+
+def _edges(box: Box, mask: Bools) -> list[tuple[Box, Bools]]:
+    """The line of pixels just outside each side of the box, with the mask just inside."""
+    return [
+        (Box(box.top - 1, box.left, box.top, box.right), mask[:1]),
+        (Box(box.bottom, box.left, box.bottom + 1, box.right), mask[-1:]),
+        (Box(box.top, box.left - 1, box.bottom, box.left), mask[:, :1]),
+        (Box(box.top, box.right, box.bottom, box.right + 1), mask[:, -1:]),
+    ]

@@ -1,0 +1,66 @@
+"""Patches of even texture, for the brush that follows edges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from skimage.segmentation import slic
+
+from sonarfuse._base.arrays import Array, Integers
+from sonarfuse._base.box import Box
+from sonarfuse.annotation.regions import Pieces, Point
+
+_SMALLEST = 10  # samples across a patch; below that, speckle decides the edges
+
+
+@dataclass(frozen=True)
+class Superpixels:
+    """Patches over ``box``, found on samples that lie ``step`` pixels apart."""
+
+    box: Box
+    step: int
+    patches: Integers  # numbered from 1
+    extents: list[tuple[slice, slice]]
+
+    def sample(self, rows: Integers, cols: Integers) -> Integers:
+        """The patch at each of ``rows`` × ``cols``; outside the box, the nearest one."""
+        down = self.patches.take((rows - self.box.top) // self.step, axis=0, mode="clip")
+        return down.take((cols - self.box.left) // self.step, axis=1, mode="clip")
+
+    def along(self, start: Point, end: Point) -> set[int]:
+        """The patches that a straight move passes through."""
+        n_points = int(np.abs(np.subtract(end, start)).max() / self.step) + 2
+        return {
+            int(self.sample(np.array([int(row)]), np.array([int(col)]))[0, 0])
+            for row, col in np.linspace(start, end, n_points)
+            if self.box.holds(row, col)
+        }
+
+    def region(self, patches: set[int]) -> Pieces:
+        for patch in patches:
+            down, across = self.extents[patch - 1]
+            local = Box(down.start, across.start, down.stop, across.stop).scaled(self.step)
+            top, left = self.box.top + local.top, self.box.left + local.left
+            box = Box(top, left, top + local.shape[0], left + local.shape[1]) & self.box
+            rows, cols = np.arange(box.top, box.bottom), np.arange(box.left, box.right)
+            yield box, self.sample(rows, cols) == patch
+
+
+def find_superpixels(brightness: Array, box: Box, step: int, size: float) -> Superpixels:
+    """Cut ``brightness`` (0 to 1) into patches about ``size`` image pixels across.
+
+    Sediments differ in roughness as much as in backscatter, so both guide the cuts.
+    """
+    across = max(size / step, _SMALLEST)
+    blur = max(across / 16, 1.0)
+    tone = ndimage.gaussian_filter(brightness.astype(np.float32), blur)
+    roughness = np.sqrt(ndimage.gaussian_filter((brightness - tone) ** 2, 2 * blur))
+    patches = slic(
+        np.dstack([tone, 3 * roughness]),
+        n_segments=max(int(brightness.size / across**2), 1),
+        compactness=0.08,
+        max_num_iter=5,
+        convert2lab=False,
+        start_label=1,
+    ).astype(np.int32)
+    return Superpixels(box, step, patches, ndimage.find_objects(patches))

@@ -1,0 +1,187 @@
+"""`Project`: for scripts, what the commands do."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+from sonarfuse._base.arrays import Bytes
+from sonarfuse._base.bundled import SAMPLE_PROJECT
+from sonarfuse._base.errors import InputError, SonarFuseWarning
+from sonarfuse._base.files import make_folder, write_whole
+from sonarfuse._base.names import file_stem
+from sonarfuse._base.progress import Progress, part, silent, steps, tracked
+from sonarfuse.annotation.legend import LEVEL_OF_CODE, Certainty
+from sonarfuse.api import adding, importing, inventory
+from sonarfuse.api.studies import FusionOptions, study_of
+from sonarfuse.formats import foreign, masks
+from sonarfuse.formats.sonar_image import SonarImage
+from sonarfuse.store.folder import MANIFEST, Folder
+from sonarfuse.store.images import locate
+from sonarfuse.store.layers import Layers
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
+
+class Project:
+    """A project folder. Each call reads it afresh, and changes it wholly or not at all.
+
+    Long calls take ``progress``, a function that is given the share that is done.
+    """
+
+    def __init__(self, path: PathLike) -> None:
+        self._folder = Folder(Path(path))
+        self._folder.read()
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.path)!r})"
+
+    @classmethod
+    def open(cls, path: PathLike) -> Self:
+        return cls(path)
+
+    @classmethod
+    def new(
+        cls,
+        path: PathLike,
+        images: Paths = (),
+        *,
+        classes: Sequence[str] | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Make a project, by default with the seven classes of the paper."""
+        folder = Folder(Path(path))
+        folder.check_vacant()
+        blank = adding.blank_manifest(classes.split(",") if isinstance(classes, str) else classes)
+        additions = adding.prepare_additions(folder, blank, _paths(images), None, progress)
+        folder.create(blank, additions.into)
+        _warn(additions.warnings)
+        return cls(path)
+
+    @classmethod
+    def demo(cls, path: PathLike) -> Self:
+        """Copy the sample project to ``path``. A copy that is already there is kept as it is."""
+        folder = Folder(Path(path))
+        if (folder.path / MANIFEST).exists() and folder.read().id == Folder(
+            SAMPLE_PROJECT
+        ).read().id:
+            return cls(path)
+        if folder.path.is_file() or any(folder.path.glob("*")):
+            raise InputError(f"{folder.path} is not empty; name a new folder for the sample.")
+        files = (file for file in SAMPLE_PROJECT.rglob("*") if file.is_file())
+        for file in sorted(files, key=lambda file: file.name == MANIFEST):
+            copy = folder.path / file.relative_to(SAMPLE_PROJECT)
+            make_folder(copy.parent)
+            write_whole(copy, file.read_bytes())
+        return cls(path)
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    def add(
+        self, images: Paths, *, name: str | None = None, progress: Progress = silent
+    ) -> list[str]:
+        """Add image files, or the images in folders, and return their names."""
+        folder = self._folder
+        additions = adding.prepare_additions(folder, folder.read(), _paths(images), name, progress)
+        folder.update(additions.into)
+        _warn(additions.warnings)
+        return [image.name for image in additions.images]
+
+    def import_(
+        self,
+        files: Paths,
+        *,
+        expert: str,
+        image: str | None = None,
+        certainty: PathLike | None = None,
+        map: Mapping[Any, str | int | None] | None = None,
+        replace: bool = False,
+        progress: Progress = silent,
+    ) -> list[str]:
+        """Make layers of an expert from files, and return the names of their images.
+
+        ``certainty`` is "sure", "moderate", "unsure" or a mask. ``map`` gives a class, or None,
+        for values of the files.
+        """
+        manifest = self._folder.read()
+        level = None if certainty is None else Certainty.named(str(certainty))
+        mask = None if certainty is None or level else Path(certainty)
+        if mask and not mask.is_file():
+            raise InputError(f"The certainty '{mask}' is no file; use sure, moderate or unsure.")
+        chosen = foreign.chosen_entries(map or {}, manifest.legend)
+        target = None if image is None else manifest.image(image)
+        readings = importing.read_labels(manifest, _paths(files), target, mask, progress)
+        layers = importing.translated(readings, chosen, manifest.legend, level)
+        importing.store_layers(self._folder, expert, layers, replace)
+        _warn(importing.warnings_of(readings, chosen))
+        return [reading.image.name for reading in readings]
+
+    def revert(self, *, expert: str, image: str) -> None:
+        """Bring back the layer that an import replaced. Doing so again undoes that."""
+        manifest = self._folder.read()
+        importing.revert_layers(self._folder, manifest.expert(expert), [manifest.image(image)])
+
+    def export(self, *, expert: str, out: PathLike, progress: Progress = silent) -> list[Path]:
+        """Write an expert's layers as masks that `import_` reads back with nothing lost."""
+        manifest, store = self._folder.read(), Layers(self._folder)
+        owner = manifest.expert(expert)
+        images = [image for image in manifest.images if manifest.layer_files(image, owner.id)]
+        if not images:
+            raise InputError(
+                f"{owner.name} has painted nothing yet, so there is nothing to export."
+            )
+        folder, written = make_folder(Path(out)), []
+        for image in tracked(images, progress):
+            layer, stem = store.load(manifest, image, owner.id).layer, file_stem(image.name)
+            written += masks.write_masks(folder, stem, layer, manifest.legend, image.ground)
+        return [*written, masks.write_legend(folder, manifest.legend)]
+
+    def layer(self, expert: str, image: str) -> tuple[Bytes, Bytes]:
+        """An expert's labels and certainty on an image, as `fuse_labels` takes them."""
+        manifest = self._folder.read()
+        owner = manifest.expert(expert).id
+        codes = Layers(self._folder).load(manifest, manifest.image(image), owner).layer.read()
+        classes = manifest.legend.class_of_code
+        return classes[codes], (LEVEL_OF_CODE * (classes > 0))[codes]
+
+    def info(self) -> dict[str, Any]:
+        """The classes, experts, images, coverage and settings."""
+        return inventory.describe(self._folder)
+
+    def check(self, *, progress: Progress = silent) -> list[str]:
+        """Read every file, and return a sentence for each that is missing, changed or damaged."""
+        return inventory.faults(self._folder, progress)
+
+    def fuse(
+        self, out: PathLike, *, progress: Progress = silent, **fusion: Unpack[FusionOptions]
+    ) -> list[Path]:
+        """Write the fused result of each image, and return the files."""
+        from sonarfuse.report.deliverables import write_deliverables
+
+        study, written = study_of(self._folder, fusion), []
+        for image, step in steps(study.images, progress):
+            sonar = SonarImage(locate(self._folder, image))
+            fused = study.fuse(image, part(step, 0, 0.5))
+            written += write_deliverables(fused, sonar, make_folder(Path(out)), part(step, 0.5, 1))
+        return written
+
+    def report(
+        self, out: PathLike, *, progress: Progress = silent, **fusion: Unpack[FusionOptions]
+    ) -> dict[str, Any]:
+        """Write report.html, report.json and the matrices, and return what report.json holds."""
+        from sonarfuse.report.page import write_report
+
+        return write_report(study_of(self._folder, fusion), Path(out), progress)
+
+
+def _paths(given: Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(p) for p in given]
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, SonarFuseWarning, stacklevel=3)

@@ -1,0 +1,64 @@
+"""From a caller's options and a project's saved settings to a study."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
+
+import msgspec
+
+from sonarfuse._base import options
+from sonarfuse._base.errors import InputError, listing
+from sonarfuse._base.options import Criterion, Model, Rule
+from sonarfuse.store.folder import Folder
+from sonarfuse.store.manifest import Manifest
+from sonarfuse.store.settings import Settings
+from sonarfuse.study.pipeline import Study
+
+
+class FusionOptions(TypedDict, total=False):
+    """An option that is omitted, or None, takes the project's saved setting."""
+
+    model: str | None
+    rule: str | None
+    criterion: str | None
+    tile: int | None
+    certainty_weights: Sequence[float] | None
+    min_share: float | None
+    reliability: Mapping[str, float] | None  # by expert name
+    experts: Sequence[str] | None  # the only ones who count
+    images: Sequence[str] | None  # the only ones to fuse
+
+
+def study_of(folder: Folder, fusion: FusionOptions) -> Study:
+    manifest, known = folder.read(), FusionOptions.__annotations__
+    if unknown := fusion.keys() - known.keys():
+        raise InputError(f"Unknown option {listing(unknown)}; choose from {listing(known)}.")
+    names = fusion.get("images")
+    images = manifest.images if names is None else tuple(map(manifest.image, _names(names)))
+    if not images:
+        raise InputError(f"{folder.path} has no image to fuse; add one first.")
+    return Study(folder, manifest, _settings(manifest, fusion), tuple(dict.fromkeys(images)))
+
+
+def _settings(manifest: Manifest, fusion: FusionOptions) -> Settings:
+    readers: dict[str, Any] = {
+        "model": Model.parse,
+        "rule": Rule.parse,
+        "criterion": Criterion.parse,
+        "tile": lambda tile: options.whole_number("The tile size", tile, 1, options.MAX_TILE),
+        "certainty_weights": options.level_weights,
+        "min_share": lambda share: options.share("The least share", share),
+    }
+    given = {name: value for name, value in fusion.items() if value is not None}
+    changes = {name: read(given[name]) for name, read in readers.items() if name in given}
+    changes["reliability"] = manifest.settings.reliability | {
+        manifest.expert(name).id: options.share("A reliability", value)
+        for name, value in (fusion.get("reliability") or {}).items()
+    }
+    if (names := fusion.get("experts")) is not None:
+        counted = [manifest.expert(name) for name in _names(names)]
+        changes["left_out"] = tuple(e.id for e in manifest.experts if e not in counted)
+    return msgspec.structs.replace(manifest.settings, **changes)
+
+
+def _names(given: Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)

@@ -1,0 +1,54 @@
+"""The commands. Each parses its words, calls `Project` and prints; heavy imports wait for use."""
+
+import sys
+import warnings
+from collections.abc import Callable
+
+import typer
+
+from sonarfuse import __version__
+from sonarfuse._base.errors import SonarFuseError, SonarFuseWarning
+from sonarfuse.cli import contents, results, window
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": window.demo,
+    "open": window.open_project,
+    "new": contents.new,
+    "add": contents.add,
+    "import": contents.import_labels,
+    "revert": contents.revert,
+    "export": results.export,
+    "info": contents.info,
+    "check": contents.check,
+    "fuse": results.fuse,
+    "report": results.report,
+}
+for name, command in _COMMANDS.items():
+    app.command(name)(command)
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: bool = typer.Option(False, "--version", help="Print the version."),
+) -> None:
+    """Fuse several experts' readings of sonar images. With no command, open the window."""
+    if version:
+        print(f"SonarFuse {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        window.show(None)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", SonarFuseWarning)
+        warnings.showwarning = lambda message, *_, **__: print(
+            f"Warning: {message}", file=sys.stderr
+        )
+        try:
+            app(arguments, prog_name="sonarfuse")
+        except (SonarFuseError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(1)

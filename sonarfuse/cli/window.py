@@ -1,0 +1,51 @@
+"""Commands that open the window. Only these load Qt."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sonarfuse
+from sonarfuse._base.errors import SonarFuseError
+from sonarfuse.cli.common import ProjectPath, progress_bar
+from sonarfuse.cli.results import print_summary
+
+
+def show(project: Path | None) -> None:
+    from sonarfuse.gui.needs import missing_for_window
+
+    if missing := missing_for_window():
+        raise SonarFuseError(missing)
+    from sonarfuse.gui.application import run
+
+    raise typer.Exit(run(project))
+
+
+def open_project(project: ProjectPath) -> None:
+    """Open a project in the window."""
+    from sonarfuse.store.folder import Folder
+
+    Folder(project).read()
+    show(project)
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("sonarfuse-demo"),
+    no_window: Annotated[bool, typer.Option("--no-window", help="Only write the files.")] = False,
+) -> None:
+    """Copy the sample project, fuse it, report on it and open it."""
+    from sonarfuse._base.progress import part
+
+    project = sonarfuse.Project.demo(folder)
+    print(f"The sample project is in {project.path}.")
+    with progress_bar("Fusing (the first run also compiles)") as progress:
+        project.fuse(project.path / "fused", progress=part(progress, 0, 0.5))
+        summary = project.report(project.path / "report", progress=part(progress, 0.5, 1))
+    print_summary(summary, project.path / "report")
+    print(f"Maps: {project.path / 'fused'}", flush=True)
+    if not no_window:
+        try:
+            show(project.path)
+        except SonarFuseError as error:
+            print(error, file=sys.stderr)

@@ -1,0 +1,105 @@
+"""Where an image's pixels lie, and how large they are in metres."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from affine import Affine
+from msgspec import Struct
+
+from sonarfuse._base.arrays import Floats
+from sonarfuse._base.box import Shape
+
+# Up to this error in area, a projection's own units are trusted, so that areas match a GIS's
+# planar ones. Past it (Web Mercator), and in degrees, they are measured on the ellipsoid.
+_TOLERATED_DISTORTION = 0.01
+
+
+class Ground(Struct, frozen=True, dict=True):
+    shape: Shape
+    transform: tuple[float, ...] | None = None  # (column, row) to map (x, y), as in `Affine`
+    crs: str | None = None  # WKT
+    pixel_size: tuple[float, float] | None = None  # metres across and along track, if given
+
+    @property
+    def georeferenced(self) -> bool:
+        return self.transform is not None
+
+    @property
+    def to_map(self) -> Affine:
+        """For an image without georeferencing, map coordinates are its own column and row."""
+        return Affine(*self.transform) if self.transform else Affine.identity()
+
+    @cached_property
+    def in_degrees(self) -> bool:
+        return self.crs is not None and bool(self._crs.is_geographic)
+
+    @property
+    def metres(self) -> tuple[float, float] | None:
+        """The width and height of the central pixel, if they are known."""
+        if self._steps is None:
+            return None
+        width, height = np.hypot(*self._steps[0])
+        return float(width), float(height)
+
+    def distance(self, start: tuple[float, float], end: tuple[float, float]) -> float | None:
+        """Metres between two points given as (row, column)."""
+        if self._steps is None:
+            return None
+        steps = self._steps[0]
+        if len(self._steps) > 1:
+            steps = self._measured_steps((start[0] + end[0]) / 2, (start[1] + end[1]) / 2)
+        return float(np.hypot(*steps @ (end[1] - start[1], end[0] - start[0])))
+
+    def pixel_area(self, rows: Floats, cols: Floats) -> Floats | None:
+        """Square metres of the pixels at these places. Across a survey it varies as a plane."""
+        if self._steps is None:
+            return None
+        centre, *edges = np.abs(np.linalg.det(self._steps))
+        if not edges:
+            return np.asarray(centre)
+        top, bottom, left, right = edges
+        down, across = rows / self.shape[0] - 0.5, cols / self.shape[1] - 0.5
+        return np.asarray(centre + (bottom - top) * down + (right - left) * across)
+
+    @cached_property
+    def _crs(self) -> Any:
+        from rasterio.crs import CRS
+
+        return CRS.from_wkt(self.crs)
+
+    @cached_property
+    def _steps(self) -> Floats | None:
+        """Metres east and north (rows) of a step along a row and down a column (columns): at the
+        centre and, if they vary, at the middle of each edge."""
+        if self.pixel_size is not None:
+            return np.array([np.diag(self.pixel_size)], float)
+        if self.transform is None or self.crs is None:
+            return None
+        rows, cols = self.shape
+        planar: Floats = np.reshape(self.transform, (2, 3))[:, :2] * self._crs.units_factor[1]
+        if not (self.in_degrees or self._crs.is_projected):  # a site's own grid
+            return planar[None]
+        measured = self._measured_steps(rows / 2, cols / 2)
+        if not np.isfinite(measured).all():
+            return None if self.in_degrees else planar[None]
+        distortion = abs(abs(np.linalg.det(measured) / np.linalg.det(planar)) - 1)
+        if not self.in_degrees and distortion <= _TOLERATED_DISTORTION:
+            return planar[None]
+        edges = [(0, cols / 2), (rows, cols / 2), (rows / 2, 0), (rows / 2, cols)]
+        return np.array([measured, *(self._measured_steps(*edge) for edge in edges)])
+
+    def _measured_steps(self, row: float, col: float) -> Floats:
+        from rasterio._err import CPLE_BaseError
+        from rasterio.warp import transform
+
+        near = [(col, row), (col + 1, row), (col, row + 1)]
+        xs, ys = zip(*(self.to_map * point for point in near), strict=True)
+        try:
+            lons, lats = transform(self._crs, "EPSG:4326", xs, ys)
+            local = f"+proj=laea +lon_0={lons[0]} +lat_0={lats[0]} +datum=WGS84"
+            metres = np.array(transform("EPSG:4326", local, lons, lats))
+        except (CPLE_BaseError, ValueError):  # the coordinates lie outside their own CRS
+            return np.full((2, 2), math.nan)
+        return np.asarray(metres[:, 1:] - metres[:, :1])

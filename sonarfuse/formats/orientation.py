@@ -1,0 +1,66 @@
+"""EXIF orientation. Every image and mask is turned upright as it is read, as viewers do."""
+
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import tifffile
+from affine import Affine
+from PIL import Image, JpegImagePlugin, PngImagePlugin
+
+from sonarfuse._base.arrays import Array
+from sonarfuse._base.box import Shape
+from sonarfuse._base.errors import InputError
+
+_TAG = 274
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """The stored pixels are flipped, then transposed."""
+
+    flip_rows: bool = False
+    flip_cols: bool = False
+    transpose: bool = False
+
+    @staticmethod
+    def of(path: Path, driver: str) -> "Orientation":
+        try:
+            tag = _read_tag(path, driver)
+        except (OSError, SyntaxError, ValueError, IndexError, struct.error) as error:
+            raise InputError(f"{path} has a damaged header; export it again.") from error
+        return Orientation(tag in (3, 4, 6, 7), tag in (2, 3, 7, 8), tag in (5, 6, 7, 8))
+
+    @property
+    def upright(self) -> bool:
+        return self == Orientation()
+
+    def shape(self, stored: Shape) -> Shape:
+        return (stored[1], stored[0]) if self.transpose else stored
+
+    def turned(self, stored: Array) -> Array:
+        """``stored`` has rows and columns as its last two axes."""
+        flipped = stored[..., :: -1 if self.flip_rows else 1, :: -1 if self.flip_cols else 1]
+        return flipped.swapaxes(-1, -2) if self.transpose else flipped
+
+    def to_stored(self, stored: Shape) -> Affine:
+        """From upright (column, row) to stored (column, row), which georeferencing refers to."""
+        rows, cols = stored
+        flip = Affine.translation(cols * self.flip_cols, rows * self.flip_rows) * Affine.scale(
+            -1 if self.flip_cols else 1, -1 if self.flip_rows else 1
+        )
+        return flip * Affine.permutation() if self.transpose else flip
+
+
+def _read_tag(path: Path, driver: str) -> object:
+    if driver == "GTiff":
+        with tifffile.TiffFile(path) as tiff:
+            return tiff.pages.first.tags.valueof(_TAG)
+    if driver == "BMP":
+        return None
+    # The format's own class reads the header alone, and leaves limits on size to the caller.
+    reader = PngImagePlugin.PngImageFile if driver == "PNG" else JpegImagePlugin.JpegImageFile
+    with reader(path) as image:
+        exif = Image.Exif()
+        exif.load(image.info.get("exif", b""))
+        return exif.get(_TAG)

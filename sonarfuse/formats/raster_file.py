@@ -1,0 +1,139 @@
+"""Opening a raster through GDAL: plain image formats only, upright, and within limits."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from affine import Affine
+from rasterio.enums import ColorInterp, MaskFlags, Resampling
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from sonarfuse._base.arrays import Array, Bools
+from sonarfuse._base.box import Box
+from sonarfuse._base.errors import InputError
+from sonarfuse.formats.orientation import Orientation
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+MAX_SIDE = 1 << 18
+MAX_PIXELS = 1 << 32
+MAX_PIXELS_READ_WHOLE = 1 << 28
+
+# Formats such as VRT can name other files and addresses, so GDAL may not pick freely.
+_DRIVERS = ["GTiff", "PNG", "JPEG", "BMP"]
+_GDAL_OPTIONS = {
+    "GDAL_CACHEMAX": 256 << 20,
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or a cut-off JPEG would be padded with grey
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # that path returns noise for a cut-off PNG
+}
+
+# A waterfall has no place on the map, and that is no fault.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+class RasterFile:
+    """The header of a raster, and windows of its pixels. Safe to share between threads."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise InputError(f"There is no file {path}; check its name and folder.")
+        self.path = path.absolute()
+        with self._opened() as source:
+            kinds = list(source.colorinterp)
+            self.lossy = source.driver == "JPEG"
+            self.dtype = _checked_dtype(path, source.dtypes[0])
+            self.bands = _picture_bands(path, kinds)
+            self.palette = _palette(source) if kinds[0] is ColorInterp.palette else None
+            self.no_data: float | None = source.nodata
+            self.tags: dict[str, str] = source.tags()
+            self.orientation = Orientation.of(path, source.driver)
+            self.shape = self.orientation.shape(source.shape)
+            self.crs: str | None = source.crs.to_wkt() if source.crs else None
+            self.transform: Affine | None = None
+            if not source.transform.is_identity and not source.transform.is_degenerate:
+                self.transform = source.transform * self.orientation.to_stored(source.shape)
+            self._alpha = kinds.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in kinds else None
+            flags = source.mask_flag_enums[0]
+            self._has_mask_band = flags == [MaskFlags.per_dataset]
+            self.random_access = source.driver == "GTiff" and self.orientation.upright
+        self._whole: tuple[Array, Bools | None] | None = None
+        self._check_size()
+
+    @property
+    def may_hide_pixels(self) -> bool:
+        return self._alpha is not None or self._has_mask_band
+
+    def read(self, box: Box, step: int = 1) -> tuple[Array, Bools | None]:
+        """Native values (bands, rows, cols) of about every ``step``-th pixel, and where alpha or a
+        mask band leaves them visible (None if the file has neither)."""
+        if self.random_access:
+            return self._read_stored(box, step)
+        if self._whole is None:
+            values, visible = self._read_stored(None, 1)
+            turn = self.orientation.turned
+            self._whole = turn(values), None if visible is None else turn(visible)
+        values, visible = self._whole
+        rows, cols = slice(box.top, box.bottom, step), slice(box.left, box.right, step)
+        return values[:, rows, cols], None if visible is None else visible[rows, cols]
+
+    def _read_stored(self, box: Box | None, step: int) -> tuple[Array, Bools | None]:
+        with self._opened() as source:
+            box = box or Box.of(source.shape)
+            where = {
+                "window": Window.from_slices(*box.slices),
+                "out_shape": Box.of(box.shape).in_cells(step).shape,
+                "resampling": Resampling.nearest,
+            }
+            visible = None
+            if self._alpha:
+                visible = source.read(self._alpha, **where) > 0
+            elif self._has_mask_band:
+                visible = source.read_masks(1, **where) > 0
+            return source.read(self.bands, **where), visible
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        try:
+            with rasterio.Env(**_GDAL_OPTIONS), DatasetReader(self.path, driver=_DRIVERS) as source:
+                yield source
+        except (RasterioError, rasterio._err.CPLE_BaseError, UnicodeError) as error:
+            raise InputError(
+                f"{self.path} is damaged, cut off or not a PNG, JPEG, BMP or TIFF image; "
+                "export it again in one of those formats."
+            ) from error
+
+    def _check_size(self) -> None:
+        rows, cols = self.shape
+        most = MAX_PIXELS if self.random_access else MAX_PIXELS_READ_WHOLE
+        if max(rows, cols) > MAX_SIDE or rows * cols > most:
+            remedy = "cut it into parts" if self.random_access else "save it as a tiled TIFF"
+            raise InputError(
+                f"{self.path} has {cols:,} × {rows:,} pixels, over the limit of {most:,} in all "
+                f"and {MAX_SIDE:,} a side for its format; {remedy}."
+            )
+
+
+def _checked_dtype(path: Path, name: str) -> np.dtype[Any]:
+    if name.startswith("complex"):
+        raise InputError(f"{path} holds complex numbers; export their magnitude instead.")
+    return np.dtype(name)
+
+
+def _picture_bands(path: Path, kinds: list[Any]) -> list[int]:
+    bands = [number for number, kind in enumerate(kinds, 1) if kind is not ColorInterp.alpha]
+    if len(bands) not in (1, 3):
+        raise InputError(
+            f"{path} has {len(bands)} bands besides alpha; export one band, or red, green and blue."
+        )
+    return bands
+
+
+def _palette(source: Any) -> Array:
+    """(values, 4): red, green, blue and alpha."""
+    colours = source.colormap(1)
+    return np.array([colours[value] for value in range(len(colours))], np.uint8)

@@ -1,0 +1,97 @@
+"""A sonar image: native values, no-data, and reduced views of any window."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sonarfuse._base.arrays import Array, Bools
+from sonarfuse._base.box import Box
+from sonarfuse._base.progress import Progress, silent, tracked
+from sonarfuse.annotation.layer import CHUNK, Layer
+from sonarfuse.formats.raster_file import RasterFile
+
+_STRETCH_PERCENTILES = (1, 99)
+_PIXELS_IN_A_STRIP = 1 << 24
+_SAMPLES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A window of an image, with one sample for about every ``step`` pixels each way."""
+
+    box: Box
+    step: int
+    values: Array  # (rows, cols, 1 or 3)
+    valid: Bools
+
+
+class SonarImage:
+    def __init__(self, path: Path) -> None:
+        self.file = RasterFile(path)
+        self.shape = self.file.shape
+        self.box = Box.of(self.shape)
+
+    def read(self, box: Box, step: int = 1) -> Patch:
+        """Values as the file holds them; a palette gives its colours."""
+        bands, visible = self.file.read(box, step)
+        valid = np.ones(bands.shape[1:], bool) if visible is None else visible.copy()
+        if self.file.no_data is not None:
+            with np.errstate(over="ignore"):
+                valid &= (bands != self.file.no_data).any(axis=0)
+        if bands.dtype.kind == "f":
+            valid &= np.isfinite(bands).all(axis=0)
+        if self.file.palette is None:
+            return Patch(box, step, np.moveaxis(bands, 0, -1), valid)
+        colours = self.file.palette.take(bands[0], axis=0, mode="clip")
+        grey = (self.file.palette[:, :3] == self.file.palette[:, :1]).all()
+        return Patch(box, step, colours[..., : 1 if grey else 3], valid & (colours[..., 3] > 0))
+
+    def view(self, box: Box, step: int) -> Patch:
+        """As `read`, but each sample is a mean of four, which calms the speckle of a far view."""
+        if step % 2:
+            return self.read(box, step)
+        fine = self.read(box, step // 2)
+        rows, cols = fine.valid.shape
+        padding = ((0, rows % 2), (0, cols % 2))
+        valid = np.pad(fine.valid, padding)
+        values = np.pad(np.where(fine.valid[..., None], fine.values, 0), (*padding, (0, 0)))
+        quarters = [(slice(row, None, 2), slice(col, None, 2)) for row, col in np.ndindex(2, 2)]
+        count = np.sum([valid[at] for at in quarters], axis=0, dtype=np.float32)
+        total = np.sum([values[at] for at in quarters], axis=0, dtype=np.float32)
+        return Patch(box, step, total / np.maximum(count, 1)[..., None], np.asarray(count > 0))
+
+    def overview(self, most_pixels: int) -> Patch:
+        return self.view(self.box, step_for(self.box, most_pixels))
+
+    def survey(self, progress: Progress = silent) -> tuple[tuple[float, float], Layer]:
+        """Read every pixel once, for the default stretch and the mask of no-data."""
+        step, samples = step_for(self.box, _SAMPLES), []
+        height = max(_PIXELS_IN_A_STRIP // self.shape[1] // CHUNK, 1) * CHUNK
+        no_data = Layer(self.shape)
+        for strip in tracked(self.box.blocks(height, self.shape[1]), progress):
+            patch = self.read(strip)
+            sparse = (slice(-strip.top % step, None, step), slice(None, None, step))
+            samples.append(patch.values[sparse][patch.valid[sparse]].ravel())
+            if not patch.valid.all():
+                masked = Layer.from_blocks(self.shape, [(strip, (~patch.valid).view(np.uint8))])
+                no_data.chunks.update(masked.chunks)
+        return _stretch(np.concatenate(samples).astype(np.float64)), no_data
+
+
+def step_for(box: Box, most_pixels: int) -> int:
+    """The least power of two that reduces the box to so many samples."""
+    step = 1
+    while box.shape[0] * box.shape[1] > most_pixels * step**2:
+        step *= 2
+    return step
+
+
+def _stretch(values: Array) -> tuple[float, float]:
+    if not len(values):
+        return 0.0, 1.0
+    low, high = np.percentile(values, _STRETCH_PERCENTILES)
+    if low == high:
+        low, high = values.min(), values.max()
+    margin = 0 if low < high else max(abs(low), 1.0)
+    return float(low - margin), float(high + margin)

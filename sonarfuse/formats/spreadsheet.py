@@ -1,0 +1,19 @@
+"""CSV that a spreadsheet opens with its accents intact and runs nothing from."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from sonarfuse._base.files import replacing
+
+
+def as_text(cell: str) -> str:
+    """A leading apostrophe keeps a name such as ``=1+1`` from being taken as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as target:
+        csv.writer(target).writerows(
+            [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        )

@@ -1,0 +1,1 @@
+"""Maps, tables and the HTML page."""

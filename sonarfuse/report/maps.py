@@ -1,0 +1,153 @@
+"""Fused results as coloured maps with their keys, for the window and the report alike."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from sonarfuse._base.arrays import Array, Bools, Bytes, Floats, Integers
+from sonarfuse._base.options import Rule
+from sonarfuse._base.progress import Progress, silent
+from sonarfuse.annotation.legend import Legend, rgb
+from sonarfuse.belief.decisions import MIXTURE, UNDECIDED
+from sonarfuse.formats.geotiff import Category
+from sonarfuse.study.pipeline import ImageFusion
+
+_DIFFERENT, _SAME = Category("they differ", "#ff2bd1"), Category("they agree", "#24506e")
+
+
+class MapKind(StrEnum):
+    DECISION = "Decision"
+    CONFIDENCE = "Confidence"
+    CONFLICT = "Conflict"
+    MIXTURE = "Mixture"
+    IGNORANCE = "Ignorance"
+    N_EXPERTS = "Number of experts"
+    RULES_DIFFER = "Where two rules differ"
+
+
+MEANINGS = {
+    MapKind.DECISION: "The class that the experts' combined evidence favours.",
+    MapKind.CONFIDENCE: "The probability (betp) of the best hypothesis.",
+    MapKind.CONFLICT: "The evidence that contradicts itself. Always 0 in M3, M4 and M5-DSmT.",
+    MapKind.MIXTURE: "The evidence for several classes together. Always 0 in M5.",
+    MapKind.IGNORANCE: "The evidence that favours no class.",
+    MapKind.N_EXPERTS: "How many experts have an opinion on each tile.",
+    MapKind.RULES_DIFFER: "The tiles whose decision depends on the rule.",
+}
+
+
+@dataclass(frozen=True)
+class ColourBar:
+    """Colours for the values from 0 to ``top``."""
+
+    colours: Bytes  # (256, 3)
+    top: float
+
+    @staticmethod
+    def named(name: str, top: float) -> "ColourBar":
+        from matplotlib import colormaps
+
+        return ColourBar(colormaps[name](np.linspace(0, 1, 256), bytes=True)[:, :3], top)
+
+    def of(self, values: Array) -> Bytes:
+        return self.colours.take(np.rint(values / self.top * 255).astype(int), axis=0, mode="clip")
+
+
+@dataclass(frozen=True)
+class TileMap:
+    title: str
+    colours: Bytes  # (D, 4), for each distinct tile
+    index: Integers
+    tile: int
+    key: tuple[Category, ...] | ColourBar
+
+    def sample(self, rows: Integers, cols: Integers) -> Bytes:
+        """(rows, cols, 4): the colour over each of the image's pixels ``rows`` × ``cols``."""
+        tile_rows, down = np.unique(rows // self.tile, return_inverse=True)
+        tiles = self.index.take(tile_rows, axis=0).take(cols // self.tile, axis=1)
+        packed = self.colours.view(np.uint32)[:, 0].take(tiles).take(down, axis=0)
+        return packed[..., None].view(np.uint8)
+
+
+def decision_categories(legend: Legend) -> dict[int, Category]:
+    return {
+        **{n: Category(entry.name, entry.colour) for n, entry in enumerate(legend.classes, 1)},
+        MIXTURE: Category("mixture", "#ff9ecb"),
+        UNDECIDED: Category("undecided", "#ffffff"),
+    }
+
+
+def heat_bar(top: float) -> ColourBar:
+    """For the cells of a conflict matrix."""
+    return ColourBar.named("YlOrRd", top or 1.0)
+
+
+def is_dark(colour: Bytes) -> bool:
+    return bool(colour[:3] @ np.array([0.30, 0.59, 0.11]) < 130)
+
+
+def make_map(
+    fusion: ImageFusion, kind: MapKind, other_rule: Rule = Rule.PCR5, progress: Progress = silent
+) -> TileMap:
+    fused = fusion.fused
+    if kind is MapKind.DECISION:
+        categories = decision_categories(fusion.legend)
+        if not (fused.decision == MIXTURE).any():
+            del categories[MIXTURE]
+        return _by_category(fusion, kind, fused.decision, categories)
+    if kind is MapKind.RULES_DIFFER:
+        differ = fusion.under(other_rule, progress).decision != fused.decision
+        title = f"{fusion.settings.rule.label} against {other_rule.label}"
+        n_tiles = int(fusion.counts.occurrences @ differ)
+        different = Category(f"{_DIFFERENT.name} ({n_tiles:,})", _DIFFERENT.colour)
+        return _by_category(fusion, title, 2 - differ, {1: different, 2: _SAME})
+    if kind is MapKind.N_EXPERTS:
+        bar = ColourBar.named("viridis", len(fusion.experts))
+        counts = {
+            n: Category(str(n), "#" + bar.of(np.array(n)).tobytes().hex())
+            for n in range(1, len(fusion.experts) + 1)
+        }
+        return _by_category(fusion, kind, fused.n_experts, counts)
+    values: Floats = getattr(fused, kind.name.lower())
+    if kind is MapKind.CONFLICT:
+        bar = ColourBar.named("plasma", _conflict_scale(fusion))
+    else:
+        bar = ColourBar.named("viridis", 1.0)
+    return _tile_map(fusion, kind, bar.of(values), fused.n_experts > 0, bar)
+
+
+def highlight(fusion: ImageFusion, title: str, amounts: Floats) -> TileMap:
+    """Lights up the tiles with any amount, and leaves the others clear."""
+    bar = ColourBar.named("autumn_r", float(amounts.max()) or 1.0)
+    return _tile_map(fusion, title, bar.of(amounts), amounts > 0, bar)
+
+
+def _conflict_scale(fusion: ImageFusion) -> float:
+    """That of experts who each name another class, so all of a project's maps share a scale."""
+    n, sure = len(fusion.experts), max(fusion.settings.certainty_weights)
+    if fusion.fused.conflict.max() > (most := 1 - (1 - sure) ** (n - 1) * (1 - sure + n * sure)):
+        most = float(fusion.fused.conflict.max())
+    return max(math.ceil(round(most * 10, 6)), 1) / 10
+
+
+def _by_category(
+    fusion: ImageFusion, title: str, values: Integers, categories: dict[int, Category]
+) -> TileMap:
+    table = np.zeros((256, 3), np.uint8)
+    for value, category in categories.items():
+        table[value] = rgb(category.colour)
+    shown = fusion.fused.n_experts > 0
+    return _tile_map(fusion, title, table[values], shown, tuple(categories.values()))
+
+
+def _tile_map(
+    fusion: ImageFusion,
+    title: str,
+    colours: Bytes,
+    shown: Bools,
+    key: tuple[Category, ...] | ColourBar,
+) -> TileMap:
+    rgba = np.column_stack([colours, np.full(len(colours), 255, np.uint8)]) * shown[:, None]
+    return TileMap(str(title), rgba, fusion.counts.index, fusion.counts.tile, key)

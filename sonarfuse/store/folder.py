@@ -1,0 +1,96 @@
+"""A project's folder, and the one way that its manifest changes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from filelock import BaseFileLock, FileLock, Timeout
+
+from sonarfuse._base.errors import InputError, InUseError, StorageError
+from sonarfuse._base.files import make_folder, write_whole, writing
+from sonarfuse.store.manifest import FORMAT, Manifest
+
+MANIFEST = "project.json"
+_MAX_MANIFEST_BYTES = 64 << 20
+_PATIENCE = 20  # seconds to wait for another's change to the manifest
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = (path.parent if path.name == MANIFEST else path).resolve()
+
+    def check_vacant(self) -> None:
+        """A project may share its folder with the survey's images, but not with another project."""
+        if (self.path / MANIFEST).exists() or (self.path / "layers").exists():
+            raise InputError(f"{self.path} already holds a project; choose another folder.")
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file; name a folder for the project, then images.")
+
+    def read(self) -> Manifest:
+        path = self.path / MANIFEST
+        try:
+            if path.stat().st_size > _MAX_MANIFEST_BYTES:
+                raise StorageError(f"{path} is far too large for a manifest; restore it.")
+            text = path.read_text(encoding="utf-8-sig")
+            if (found := msgspec.json.decode(text, type=_Header).format) > FORMAT:
+                raise StorageError(
+                    f"{path} has format {found} and this SonarFuse reads up to format {FORMAT}; "
+                    "install a newer SonarFuse."
+                )
+            return msgspec.json.decode(text, type=Manifest)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise InputError(
+                f"{self.path} is not a SonarFuse project, since it has no {MANIFEST}; "
+                "check the folder's name, or make a new project."
+            ) from error
+        except OSError as error:
+            raise StorageError(
+                f"Cannot read {path} ({error.strerror}); check its drive."
+            ) from error
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            raise StorageError(f"{path} is damaged ({error}); restore it from a copy.") from error
+
+    def create(self, manifest: Manifest, change: Callable[[Manifest], Manifest]) -> Manifest:
+        """Start a project as ``change`` makes it from ``manifest``."""
+        self.check_vacant()
+        make_folder(self.path)
+        with self._manifest_lock():
+            self.check_vacant()
+            return self._write(change(manifest))
+
+    def update(self, change: Callable[[Manifest], Manifest]) -> Manifest:
+        """Apply a change to the manifest as it is on disk now, so that nobody else's is lost."""
+        with self._manifest_lock():
+            before = self.read()
+            after = change(before)
+            return before if after == before else self._write(after)
+
+    def lock(self, name: str, patience: float = 0) -> BaseFileLock | None:
+        """A held lock, or None if another holds it. The system frees it if its holder dies."""
+        with writing(self.path):
+            (self.path / "locks").mkdir(exist_ok=True)
+            lock = FileLock(self.path / "locks" / f"{name}.lock", thread_local=False)
+            try:
+                lock.acquire(timeout=patience)
+            except Timeout:
+                return None
+        return lock
+
+    @contextmanager
+    def _manifest_lock(self) -> Iterator[None]:
+        if (lock := self.lock("manifest", _PATIENCE)) is None:
+            raise InUseError(f"Another program is still changing {self.path}; try again shortly.")
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _write(self, manifest: Manifest) -> Manifest:
+        text = msgspec.json.format(msgspec.json.encode(manifest), indent=1)
+        write_whole(self.path / MANIFEST, text + b"\n")
+        return manifest

@@ -1,0 +1,91 @@
+"""A project's images stay where they are. The project keeps their paths and hashes."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sonarfuse._base.errors import InputError, StorageError
+from sonarfuse._base.names import checked_name
+from sonarfuse._base.progress import Progress
+from sonarfuse.annotation.layer import Layer
+from sonarfuse.formats.ground import Ground
+from sonarfuse.formats.sonar_image import SonarImage
+from sonarfuse.store.folder import Folder
+from sonarfuse.store.manifest import Image, new_id
+
+
+@dataclass(frozen=True)
+class NewImage:
+    record: Image
+    no_data: Layer
+
+
+def examine(folder: Folder, path: Path, name: str, progress: Progress) -> NewImage:
+    """Read an image through, so that a damaged one is refused before anyone paints it."""
+    sonar = SonarImage(path)
+    stretch, no_data = sonar.survey(progress)
+    transform = None if sonar.file.transform is None else tuple(sonar.file.transform)[:6]
+    ground = Ground(sonar.shape, transform, sonar.file.crs if transform else None)
+    record = Image(new_id(), checked_name("An image", name), "", _sha256(path), ground, stretch)
+    return NewImage(_placed(folder, record, path), no_data)
+
+
+def locate(folder: Folder, image: Image, trust_time: bool = True) -> Path:
+    """The image's file, which must still be the one that was painted."""
+    places = [Path(os.path.normpath(folder.path / image.path))]
+    places += [Path(image.last_seen)] if image.last_seen else []
+    present = [path for path in places if path.is_file()]
+    for path in present:
+        untouched = trust_time and path.stat().st_mtime_ns == image.modified
+        if untouched or _sha256(path) == image.sha256:
+            return path
+    if present:
+        raise StorageError(
+            f"{present[0]} has changed since it was added as '{image.name}', so its labels may "
+            "not fit; put the original back, or add the original from where it is now."
+        )
+    raise StorageError(
+        f"The image '{image.name}' is no longer at {places[0]}; add it again from where it is "
+        "now, and its labels will follow."
+    )
+
+
+def found_again(folder: Folder, known: Image, path: Path) -> Image | None:
+    """``known`` at its new place, if it is lost and ``path`` is the same file."""
+    if _sha256(path) != known.sha256:
+        return None
+    try:
+        locate(folder, known)
+    except StorageError:
+        return _placed(folder, known, path)
+    return None
+
+
+def _placed(folder: Folder, image: Image, path: Path) -> Image:
+    path = path.parent.resolve() / path.name
+    # Windows has no relative path from one drive to another.
+    relative = os.path.relpath(path, folder.path) if path.drive == folder.path.drive else path
+    return replace(
+        image,
+        path=Path(relative).as_posix(),
+        last_seen=None if path.is_relative_to(folder.path) else str(path),
+        modified=path.stat().st_mtime_ns,
+    )
+
+
+def _sha256(path: Path) -> str:
+    try:
+        status = path.stat()
+        return _hash_file(path, status.st_mtime_ns, status.st_size)
+    except OSError as error:
+        raise InputError(f"Cannot read {path} ({error.strerror}); check its name.") from error
+
+
+@lru_cache(maxsize=4096)
+def _hash_file(path: Path, modified: int, size: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

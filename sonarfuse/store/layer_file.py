@@ -1,0 +1,74 @@
+"""A layer as an HDF5 file, which is only ever replaced whole.
+
+HDF5 that is edited in place does not survive a crash, and opening a live file for writing can
+empty it. So h5py only sees bytes in memory, and never a path.
+"""
+
+import hashlib
+import io
+import struct
+from pathlib import Path
+
+import h5py
+
+from sonarfuse._base.box import Shape
+from sonarfuse._base.files import write_whole
+from sonarfuse.annotation.layer import CHUNK, Key, Layer
+
+FORMAT = 1
+
+
+class DamagedLayerError(Exception):
+    """The caller knows whose layer it is, and words the message."""
+
+
+def digest(layer: Layer) -> str:
+    """A hash of the layer's chunks. A chunk that goes missing would otherwise read as unpainted."""
+    content = hashlib.sha256(struct.pack("<2Q", *layer.shape))
+    for key, chunk in sorted(layer.chunks.items()):
+        content.update(struct.pack("<3Q", *key, len(chunk)) + chunk)
+    return content.hexdigest()
+
+
+def write_layer(path: Path, layer: Layer, revision: int) -> None:
+    content = io.BytesIO()
+    with h5py.File(content, "w") as file:
+        file.attrs.update(format=FORMAT, revision=revision, done=int(layer.done))
+        file.attrs["sha256"] = bytearray.fromhex(digest(layer))
+        codes = file.create_dataset(
+            "codes",
+            layer.shape,
+            "u1",
+            chunks=(CHUNK, CHUNK),
+            maxshape=tuple(max(side, CHUNK) for side in layer.shape),
+            compression="gzip",
+        )
+        for (row, col), chunk in layer.chunks.items():
+            codes.id.write_direct_chunk((row * CHUNK, col * CHUNK), chunk)
+    write_whole(path, content.getvalue())
+
+
+def read_layer(path: Path, shape: Shape) -> tuple[Layer, int]:
+    """The layer and its revision."""
+    try:
+        content = path.read_bytes()
+        with h5py.File(io.BytesIO(content), "r") as file:
+            if not isinstance(file.get("codes", getlink=True), h5py.HardLink):
+                raise DamagedLayerError
+            codes = file["codes"]
+            if (file.attrs["format"], codes.shape, codes.chunks) != (FORMAT, shape, (CHUNK, CHUNK)):
+                raise DamagedLayerError
+            chunks: dict[Key, bytes] = {}
+
+            def keep(stored: h5py.h5d.StoreInfo) -> None:
+                row, col = stored.chunk_offset
+                start = stored.byte_offset
+                chunks[row // CHUNK, col // CHUNK] = content[start : start + stored.size]
+
+            codes.id.chunk_iter(keep)
+            layer = Layer(shape, chunks, bool(file.attrs["done"]))
+            if bytes(file.attrs["sha256"]).hex() != digest(layer):
+                raise DamagedLayerError
+            return layer, int(file.attrs["revision"])
+    except Exception as error:  # h5py answers damage with nearly every kind of error
+        raise DamagedLayerError from error

@@ -1,0 +1,128 @@
+"""project.json: everything about a project but its pixels."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Annotated, TypeVar
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from sonarfuse._base.errors import InputError, listing
+from sonarfuse._base.names import checked_name, file_stem, folded, tidy
+from sonarfuse._base.options import MAX_EXPERTS
+from sonarfuse.annotation.legend import Legend
+from sonarfuse.formats.ground import Ground
+from sonarfuse.store.settings import Settings
+
+FORMAT = 1
+
+# Ids name files, so one that could be a path is refused when the manifest is read.
+Id = Annotated[str, Meta(pattern=r"^[0-9a-z][0-9a-z-]{0,40}\Z")]
+
+# The owners of the two layers that each image has apart from the experts'.
+EXCLUSION, NO_DATA = "exclusion", "no-data"
+
+
+def new_id() -> str:
+    """Random, so that ids made on different computers never clash."""
+    return secrets.token_hex(8)
+
+
+class Expert(Struct, frozen=True, omit_defaults=True):
+    id: Id
+    name: str
+    simulated: bool = False  # not a person; reports say so
+    removed: bool = False  # hidden, with their layers kept
+
+
+class Image(Struct, frozen=True, omit_defaults=True):
+    id: Id
+    name: str
+    path: str  # from the project's folder, with forward slashes
+    sha256: str
+    ground: Ground
+    stretch: tuple[float, float]  # the values shown as black and white by default
+    last_seen: str | None = None  # the absolute path of an image outside the project
+    modified: int = 0  # the file's time when it was hashed, in nanoseconds
+    credit: str = ""
+    removed: bool = False
+
+
+Named = TypeVar("Named", Expert, Image)
+
+
+class Manifest(Struct, frozen=True):
+    format: int
+    id: Id
+    legend: Legend
+    settings: Settings = field(default_factory=Settings)
+    all_experts: tuple[Expert, ...] = field(default=(), name="experts")
+    all_images: tuple[Image, ...] = field(default=(), name="images")
+    # By image id and owner, the ids of a layer's files. The last is in use; an import replaced
+    # each earlier one.
+    layers: dict[Id, dict[Id, tuple[Id, ...]]] = field(default_factory=dict)
+
+    @property
+    def experts(self) -> tuple[Expert, ...]:
+        return tuple(expert for expert in self.all_experts if not expert.removed)
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return tuple(image for image in self.all_images if not image.removed)
+
+    def find_expert(self, name: str) -> Expert | None:
+        return next((expert for expert in self.experts if expert.name == tidy(name)), None)
+
+    def find_image(self, name: str) -> Image | None:
+        """By name or by the stem of its output files, whatever the case."""
+        stem = folded(file_stem(tidy(name)))
+        return next((i for i in self.images if folded(file_stem(i.name)) == stem), None)
+
+    def expert(self, name: str) -> Expert:
+        return self.find_expert(name) or _missing("expert", name, self.experts)
+
+    def image(self, name: str) -> Image:
+        return self.find_image(name) or _missing("image", name, self.images)
+
+    def owner_name(self, owner: str) -> str:
+        """For messages: 'the layer of …' or 'the … mask'."""
+        names = {expert.id: expert.name for expert in self.all_experts}
+        return f"the layer of {names[owner]}" if owner in names else f"the {owner} mask"
+
+    def layer_files(self, image: Image, owner: str) -> tuple[str, ...]:
+        return self.layers.get(image.id, {}).get(owner, ())
+
+    def with_layer_files(self, image: Image, owner: str, files: tuple[str, ...]) -> "Manifest":
+        owners = {**self.layers.get(image.id, {}), owner: files}
+        return replace(self, layers={**self.layers, image.id: owners})
+
+    def with_expert(self, expert: Expert) -> "Manifest":
+        """With this expert added, or in the place of the one with the same id."""
+        expert = replace(expert, name=checked_name("An expert", expert.name))
+        namesake = self.find_expert(expert.name)
+        if namesake and namesake.id != expert.id and not expert.removed:
+            raise InputError(f"The project already has an expert '{expert.name}'; choose another.")
+        changed = replace(self, all_experts=_put(self.all_experts, expert))
+        if len(changed.experts) > MAX_EXPERTS:
+            raise InputError(f"A project holds at most {MAX_EXPERTS} experts; remove one first.")
+        return changed
+
+    def with_image(self, image: Image) -> "Manifest":
+        """With this image added, or in the place of the one with the same id."""
+        image = replace(image, name=checked_name("An image", image.name))
+        namesake = self.find_image(image.name)
+        if namesake and namesake.id != image.id and not image.removed:
+            raise InputError(
+                f"The project already has an image named '{namesake.name}'; give {image.path} "
+                "another name (--name)."
+            )
+        return replace(self, all_images=_put(self.all_images, image))
+
+
+def _put(items: tuple[Named, ...], item: Named) -> tuple[Named, ...]:
+    return tuple({**{old.id: old for old in items}, item.id: item}.values())
+
+
+def _missing(kind: str, name: str, known: Sequence[Named]) -> Named:
+    names = listing(item.name for item in known)
+    raise InputError(f"The project has no {kind} named '{name}'; its {kind}s are: {names}.")

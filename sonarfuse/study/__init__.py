@@ -1,0 +1,1 @@
+"""A project taken through fusion."""

@@ -1,0 +1,128 @@
+"""The one road from layers to a fused result, shared by the window, the commands and scripts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sonarfuse._base.arrays import Array, Floats
+from sonarfuse._base.box import Box
+from sonarfuse._base.errors import InputError
+from sonarfuse._base.options import Rule
+from sonarfuse._base.progress import Progress, part, silent
+from sonarfuse.annotation.layer import Layer
+from sonarfuse.annotation.legend import Legend
+from sonarfuse.annotation.validity import Validity
+from sonarfuse.belief.fusion import Fused
+from sonarfuse.store.folder import Folder
+from sonarfuse.store.layers import Layers
+from sonarfuse.store.manifest import Expert, Image, Manifest
+from sonarfuse.store.settings import Settings
+from sonarfuse.tiles.counting import Pixels, TileCounts, count_tiles
+
+
+@dataclass(frozen=True)
+class ImageLabels:
+    """The layers that count on one image. Nothing edits them, so any thread may read them."""
+
+    image: Image
+    legend: Legend
+    experts: tuple[Expert, ...]
+    layers: tuple[Layer, ...]
+    validity: Validity
+
+    @property
+    def pixels(self) -> Pixels:
+        return Pixels(
+            self.image.ground.shape,
+            len(self.layers),
+            len(self.legend.classes),
+            self.legend.slot_of_code,
+            codes=lambda box: (layer.read(box) for layer in self.layers),
+            valid=self.validity.read,
+        )
+
+
+class ImageFusion:
+    """One image, fused. Its arrays have a row for each distinct tile; see `TileCounts`."""
+
+    def __init__(
+        self,
+        labels: ImageLabels,
+        counts: TileCounts,
+        settings: Settings,
+        progress: Progress = silent,
+    ) -> None:
+        self.labels, self.counts, self.settings = labels, counts, settings
+        self.image, self.legend, self.experts = labels.image, labels.legend, labels.experts
+        self.weights = counts.weights(settings.certainty_weights, settings.min_share)
+        self.fused = self._fuse(settings.rule, progress)
+
+    def under(self, rule: Rule, progress: Progress = silent) -> Fused:
+        """The same opinions under any rule."""
+        return self.fused if rule is self.settings.rule else self._fuse(rule, progress)
+
+    def on_grid(self, values: Array, tiles: Box) -> Array:
+        """Lay ``values``, one for each distinct tile, over a box of the tile grid."""
+        return values[self.counts.index[tiles.slices]]
+
+    @cached_property
+    def painted_share(self) -> Floats:
+        """The share of a tile's valid pixels that is painted, averaged over those who speak."""
+        speaking = self.fused.opinions.support > 0
+        painted = (self.counts.painted.sum(axis=(2, 3)) * speaking).sum(axis=1)
+        possible = self.counts.valid.astype(float) * self.fused.n_experts
+        return np.asarray(painted / np.maximum(possible, 1))
+
+    @cached_property
+    def square_metres(self) -> Floats | None:
+        """The valid area of all the tiles of each row together, if the pixel size is known."""
+        index, tile = self.counts.index, self.counts.tile
+        rows, cols = ((np.arange(side) + 0.5) * tile for side in index.shape)
+        area = self.image.ground.pixel_area(rows[:, None], cols)
+        if area is None:
+            return None
+        if area.ndim == 0:
+            return np.asarray(self.counts.occurrences * area * self.counts.valid)
+        summed = np.bincount(index.ravel(), area.ravel(), minlength=len(self.counts.rows))
+        return np.asarray(summed * self.counts.valid)
+
+    def _fuse(self, rule: Rule, progress: Progress) -> Fused:
+        settings = self.settings
+        reliability = np.array([settings.reliability.get(e.id, 1.0) for e in self.experts])
+        weights = self.weights * reliability[:, None]
+        return Fused(weights, settings.model, rule, settings.criterion, progress)
+
+
+def counted_experts(manifest: Manifest, settings: Settings) -> tuple[Expert, ...]:
+    experts = tuple(expert for expert in manifest.experts if expert.id not in settings.left_out)
+    if not experts:
+        raise InputError(
+            "No expert counts in the fusion; paint or import a layer, or let an expert count."
+        )
+    return experts
+
+
+@dataclass(frozen=True)
+class Study:
+    """Some of a project's images, and the settings to fuse them with."""
+
+    folder: Folder
+    manifest: Manifest
+    settings: Settings
+    images: tuple[Image, ...]
+
+    @property
+    def experts(self) -> tuple[Expert, ...]:
+        return counted_experts(self.manifest, self.settings)
+
+    def labels(self, image: Image) -> ImageLabels:
+        store, manifest = Layers(self.folder), self.manifest
+        layers = tuple(store.load(manifest, image, expert.id).layer for expert in self.experts)
+        validity = store.validity(manifest, image)
+        return ImageLabels(image, manifest.legend, self.experts, layers, validity)
+
+    def fuse(self, image: Image, progress: Progress = silent) -> ImageFusion:
+        labels = self.labels(image)
+        counts = count_tiles(labels.pixels, self.settings.tile, part(progress, 0, 0.7))
+        return ImageFusion(labels, counts, self.settings, part(progress, 0.7, 1))

@@ -1,0 +1,56 @@
+"""How often each combination of the experts' labels occurs, pixel by pixel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sonarfuse._base.arrays import Integers
+from sonarfuse._base.box import Box
+from sonarfuse._base.distinct import distinct_rows
+from sonarfuse._base.options import N_LEVELS
+from sonarfuse.tiles.counting import Pixels
+
+
+@dataclass(frozen=True)
+class JointCounts:
+    slots: Integers  # (D, experts): class * 3 + level, both from 0; -1 for unpainted
+    pixels: Integers  # (D,), in 64 bits
+    n_classes: int
+
+    @property
+    def classes(self) -> Integers:
+        """(D, experts): from 0, and -1 for unpainted."""
+        return self.slots // N_LEVELS
+
+    def confusion(self, first: int, second: int) -> Integers:
+        """(K, K): the pixels that the first expert gives a row's class, the second a column's."""
+        rows, cols = self.classes[:, first], self.classes[:, second]
+        both = (rows >= 0) & (cols >= 0)
+        matrix = np.zeros((self.n_classes, self.n_classes), np.int64)
+        np.add.at(matrix, (rows[both], cols[both]), self.pixels[both])
+        return matrix
+
+
+def count_jointly(pixels: Pixels, box: Box) -> JointCounts:
+    """Count the valid pixels of one box."""
+    valid = pixels.valid(box)
+    layers = [(codes if valid is None else codes * valid).ravel() for codes in pixels.codes(box)]
+    starts_a_run = np.zeros(len(layers[0]), bool)
+    starts_a_run[0] = True
+    for codes in layers:
+        starts_a_run[1:] |= codes[1:] != codes[:-1]
+    starts = np.flatnonzero(starts_a_run)
+    runs = np.stack([pixels.slot_of_code[codes[starts]] for codes in layers], 1, dtype=np.int32)
+    return _merged(runs, np.diff(starts, append=len(starts_a_run)), pixels.n_classes)
+
+
+def pooled(parts: list[JointCounts]) -> JointCounts:
+    slots = np.concatenate([part.slots for part in parts])
+    return _merged(slots, np.concatenate([part.pixels for part in parts]), parts[0].n_classes)
+
+
+def _merged(slots: Integers, pixels: Integers, n_classes: int) -> JointCounts:
+    table, index = distinct_rows(slots)
+    totals = np.zeros(len(table), np.int64)
+    np.add.at(totals, index, pixels)
+    return JointCounts(table, totals, n_classes)

@@ -23,6 +23,7 @@ _BLOCK = 256
 class Category:
     name: str
     colour: str
+    striped: bool = False  # where a picture can show it
 
 
 def write_geotiff(

@@ -1,7 +1,7 @@
 """Fused results as coloured maps with their keys, for the window and the report alike."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -14,6 +14,7 @@ from sonarfuse.belief.decisions import MIXTURE, UNDECIDED
 from sonarfuse.formats.geotiff import Category
 from sonarfuse.study.pipeline import ImageFusion
 
+_STRIPE = 4
 _DIFFERENT, _SAME = Category("they differ", "#ff2bd1"), Category("they agree", "#24506e")
 
 
@@ -62,20 +63,29 @@ class TileMap:
     index: Integers
     tile: int
     key: tuple[Category, ...] | ColourBar
+    striped: Bools | None = None  # (D,)
 
-    def sample(self, rows: Integers, cols: Integers) -> Bytes:
-        """(rows, cols, 4): the colour over each of the image's pixels ``rows`` × ``cols``."""
+    def sample(self, rows: Integers, cols: Integers, phase: int = 0, ratio: float = 1) -> Bytes:
+        """(rows, cols, 4): the colour over each of the image's pixels ``rows`` × ``cols``.
+
+        Stripes are ``ratio`` times their usual width, and start ``phase`` samples in.
+        """
         tile_rows, down = np.unique(rows // self.tile, return_inverse=True)
         tiles = self.index.take(tile_rows, axis=0).take(cols // self.tile, axis=1)
         packed = self.colours.view(np.uint32)[:, 0].take(tiles).take(down, axis=0)
-        return packed[..., None].view(np.uint8)
+        colours = packed[..., None].view(np.uint8)
+        if self.striped is not None and self.striped.any():
+            y, x = np.nonzero(self.striped.take(tiles).take(down, axis=0))
+            dark = (x + y + phase) // round(_STRIPE * ratio) % 2 == 0
+            colours[y[dark], x[dark], :3] = 0
+        return colours
 
 
 def decision_categories(legend: Legend) -> dict[int, Category]:
     return {
         **{n: Category(entry.name, entry.colour) for n, entry in enumerate(legend.classes, 1)},
         MIXTURE: Category("mixture", "#ff9ecb"),
-        UNDECIDED: Category("undecided", "#ffffff"),
+        UNDECIDED: Category("undecided", "#ffffff", striped=True),
     }
 
 
@@ -139,7 +149,9 @@ def _by_category(
     for value, category in categories.items():
         table[value] = rgb(category.colour)
     shown = fusion.fused.n_experts > 0
-    return _tile_map(fusion, title, table[values], shown, tuple(categories.values()))
+    tile_map = _tile_map(fusion, title, table[values], shown, tuple(categories.values()))
+    striped = [value for value, category in categories.items() if category.striped]
+    return replace(tile_map, striped=np.isin(values, striped))
 
 
 def _tile_map(

@@ -59,7 +59,10 @@ def write_picture(path: Path, picture: Picture.Image, tile_map: TileMap, title: 
     axes.imshow(np.asarray(picture))
     axes.set_axis_off()
     axes.set_title(title, loc="left", fontsize=10, parse_math=False)
-    swatches = [Patch(facecolor=c.colour, edgecolor="#555555") for c in tile_map.key]
+    swatches = [
+        Patch(facecolor=c.colour, edgecolor="#333333", hatch="////" * c.striped)
+        for c in tile_map.key
+    ]
     legend = axes.legend(
         swatches, ["."] * len(swatches), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
     )

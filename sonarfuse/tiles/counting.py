@@ -63,11 +63,13 @@ class TileCounts:
         painted = np.ascontiguousarray(self.painted)
         return _weigh(painted, self.valid.copy(), np.array(certainty_weights), min_share)
 
-    def recounted(self, pixels: Pixels, changed: Box) -> "TileCounts":
+    def recounted(self, pixels: Pixels, changed: Box, progress: Progress = silent) -> "TileCounts":
         """These counts after the pixels in one box have changed."""
         tiles = changed.in_cells(self.tile) & Box.of(self.index.shape)
-        kept = self.index.copy()
-        return _count_into(kept, [self.rows], tiles, pixels, self.tile, silent)
+        counts = _count_into(self.index.copy(), [self.rows], tiles, pixels, self.tile, progress)
+        in_use = counts.occurrences > 0
+        _renumber(counts.index, np.cumsum(in_use, dtype=np.int32) - 1)
+        return TileCounts(counts.rows[in_use], counts.index, self.tile, self.n_classes)
 
 
 def count_tiles(pixels: Pixels, tile: int, progress: Progress = silent) -> TileCounts:

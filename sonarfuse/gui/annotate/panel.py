@@ -1,0 +1,221 @@
+"""The Annotate panel: who is painting, and with which class, certainty and size."""
+
+import math
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QCheckBox,
+    QHeaderView,
+    QLineEdit,
+    QListWidget,
+    QRadioButton,
+    QSpinBox,
+    QStackedWidget,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
+
+from sonarfuse._base.errors import InputError
+from sonarfuse._base.names import checked_name
+from sonarfuse.annotation.legend import Certainty, Legend
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.annotate.easel import MAX_BRUSH, Easel
+from sonarfuse.gui.commands import Commands
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.store.manifest import Expert, new_id
+
+_ENTRY_ID = Qt.ItemDataRole.UserRole  # 0 for the exclusion mask
+_PATTERNS = {
+    Certainty.SURE: Qt.BrushStyle.SolidPattern,
+    Certainty.MODERATE: Qt.BrushStyle.BDiagPattern,
+    Certainty.UNSURE: Qt.BrushStyle.Dense7Pattern,
+}
+_SLIDER_STEPS = 100
+
+
+class WhoIsPainting(QWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self.experts = QListWidget()
+        self.name = QLineEdit(placeholderText="Your name")
+        self.start = w.button("Start painting", self._start, "brush")
+        self.name.returnPressed.connect(self.start.click)
+        self.experts.currentTextChanged.connect(self.name.setText)
+        self.experts.itemActivated.connect(self.start.click)
+        self._known = w.label("Or carry on as:")
+        self.setLayout(
+            w.column(
+                w.label("Who is painting?", "title"),
+                w.hint("You will see only your own layer, so that your reading is independent."),
+                self.name,
+                self.start,
+                self._known,
+                self.experts,
+                w.STRETCH,
+                margin=10,
+                spacing=10,
+            )
+        )
+        self._list_experts()
+        bench.manifest_changed.connect(self._list_experts)
+
+    def _list_experts(self) -> None:
+        with QSignalBlocker(self.experts):
+            self.experts.clear()
+        self.experts.addItems([expert.name for expert in self._bench.manifest.experts])
+        for widget in (self._known, self.experts):
+            widget.setVisible(self.experts.count() > 0)
+
+    def _start(self) -> None:
+        if not self.name.text().strip():
+            raise InputError("Type your name, or pick it from the list.")
+        name = checked_name("An expert", self.name.text())
+        expert = self._bench.manifest.find_expert(name)
+        if expert is None:
+            expert = new = Expert(new_id(), name)
+            self._bench.change(lambda manifest: manifest.with_expert(new))
+        self.name.clear()
+        self._bench.set_painter(expert)
+
+
+class ClassPalette(QTreeWidget):
+    def __init__(self, easel: Easel, commands: Commands) -> None:
+        super().__init__(columnCount=2)
+        self.setHeaderHidden(True)
+        self.setRootIsDecorated(False)
+        self.setIndentation(16)
+        self._easel, self._commands = easel, commands
+        self._items: dict[int, QTreeWidgetItem] = {}
+        self._legend: Legend | None = None
+        self.setItemsExpandable(False)
+        self.setIconSize(QSize(16, 16))
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.currentItemChanged.connect(self._picked)
+        easel.changed.connect(self._follow)
+        easel.bench.manifest_changed.connect(self._follow)
+        commands.keys_changed.connect(self._fill)
+        self._follow()
+
+    def _fill(self) -> None:
+        self._legend = legend = self._easel.bench.manifest.legend
+        with QSignalBlocker(self):
+            self.clear()
+            self._items = {}
+            for number, entry in enumerate(legend.classes, 1):
+                key = self._commands.key(f"class_{number}") if number <= 9 else ""
+                self._items[entry.id] = parent = QTreeWidgetItem(self, [entry.name, key])
+                for subtype in legend.subtypes(entry):
+                    self._items[subtype.id] = QTreeWidgetItem(parent, [subtype.name])
+                    parent.setToolTip(0, f"Press {key} again for the next subtype." if key else "")
+            for entry in legend.values:
+                self._items[entry.id].setIcon(0, w.swatch(entry.colour))
+            mask = QTreeWidgetItem(self, ["Exclusion mask", self._commands.key("exclude")])
+            mask.setIcon(0, w.swatch("#808080", Qt.BrushStyle.DiagCrossPattern))
+            mask.setToolTip(0, "The water column, and all else that should count for no expert.")
+            self._items[0] = mask
+            for entry_id, item in self._items.items():
+                item.setData(0, _ENTRY_ID, entry_id)
+                item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 6))
+            self.expandAll()
+        self._follow()
+
+    def _follow(self) -> None:
+        if self._legend != self._easel.bench.manifest.legend:
+            self._fill()
+        chosen = 0 if self._easel.choices.excluding else self._easel.entry.id
+        with QSignalBlocker(self):
+            self.setCurrentItem(self._items[chosen])
+
+    def _picked(self, item: QTreeWidgetItem) -> None:
+        entry_id = item.data(0, _ENTRY_ID)
+        self._easel.choose(entry_id=entry_id or self._easel.entry.id, excluding=not entry_id)
+
+
+class PaintPanel(QWidget):
+    def __init__(self, easel: Easel, commands: Commands) -> None:
+        super().__init__()
+        self._easel, self._bench = easel, easel.bench
+        self._painter = w.label(role="heading", wrap=True)
+        self.change_painter = w.button("Change", lambda: self._bench.set_painter(None))
+        self.classes = ClassPalette(easel, commands)
+        self.levels = QButtonGroup(self)
+        for level in Certainty:
+            choice = QRadioButton(level.label.capitalize())
+            choice.setIcon(w.swatch("#2a8fb0", _PATTERNS[level]))
+            self.levels.addButton(choice, level)
+        self.levels.idClicked.connect(lambda level: easel.choose(level=Certainty(level)))
+        self._size = QSpinBox(minimum=1, maximum=MAX_BRUSH, suffix=" px")
+        self._size.setKeyboardTracking(False)
+        self._size.valueChanged.connect(lambda size: easel.choose(size=size))
+        self._size_slider = w.slider(0, _SLIDER_STEPS, 0)
+        self._size_slider.valueChanged.connect(
+            lambda step: easel.choose(size=round(MAX_BRUSH ** (step / _SLIDER_STEPS)))
+        )
+        self.done = QCheckBox("I have finished this image")
+        self.done.clicked.connect(self._mark_done)
+        self._certainty_title, self._size_title = w.label(role="heading"), w.label(role="heading")
+        self._commands = commands
+        who = w.row(self._painter, self.change_painter)
+        who.setStretch(0, 1)
+        self.setLayout(
+            w.column(
+                who,
+                w.row(w.label("Class", "heading"), w.STRETCH, w.action_button(commands["legend"])),
+                self.classes,
+                self._certainty_title,
+                w.column(*self.levels.buttons(), spacing=2),
+                self._size_title,
+                w.row(self._size_slider, self._size),
+                self.done,
+                margin=10,
+            )
+        )
+        for signal in (
+            easel.changed,
+            commands.keys_changed,
+            self._bench.painter_changed,
+            self._bench.image_changed,
+            self._bench.layers_changed,
+        ):
+            signal.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        choices, painter, image = self._easel.choices, self._bench.painter, self._bench.image
+        key = self._commands.key
+        self._painter.setText(f"Painting as {painter.name}" if painter else "")
+        self._certainty_title.setText(f"Certainty   {key('certainty')}")
+        self._size_title.setText(f"Brush size   {key('smaller')} {key('larger')}")
+        self.levels.button(choices.level).setChecked(True)
+        with QSignalBlocker(self._size), QSignalBlocker(self._size_slider):
+            self._size.setValue(choices.size)
+            if not self._size_slider.isSliderDown():
+                self._size_slider.setValue(round(_SLIDER_STEPS * math.log(choices.size, MAX_BRUSH)))
+        self.done.setEnabled(image is not None)
+        self.done.setChecked(bool(image and painter and image[painter.id].layer.done))
+
+    def _mark_done(self, done: bool) -> None:
+        if painter := self._bench.painter:
+            with w.telling_errors(self):
+                self._bench.mark_done(painter.id, done)
+        self._follow()
+
+
+class AnnotatePanel(QStackedWidget):
+    def __init__(self, easel: Easel, commands: Commands) -> None:
+        super().__init__()
+        self._bench = easel.bench
+        self.who, self.paint = WhoIsPainting(easel.bench), PaintPanel(easel, commands)
+        self.addWidget(self.who)
+        self.addWidget(self.paint)
+        easel.bench.painter_changed.connect(self._follow)
+
+    def _follow(self) -> None:
+        self.setCurrentWidget(self.paint if self._bench.painter else self.who)
+        if self._bench.painter is None:
+            self.who.name.setFocus()

@@ -1,0 +1,108 @@
+"""The brush that paints whole patches of even texture."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QObject, QPointF, QTimer, Signal
+from PySide6.QtGui import QPainter
+
+from sonarfuse._base.box import Box
+from sonarfuse.annotation.layer import Region
+from sonarfuse.annotation.regions import Point
+from sonarfuse.formats.sonar_image import SonarImage, step_for
+from sonarfuse.gui.annotate.easel import Easel
+from sonarfuse.gui.annotate.tools import Stroking
+from sonarfuse.gui.canvas.backdrop import Backdrop
+from sonarfuse.gui.canvas.marks import draw_tag
+from sonarfuse.gui.canvas.rasters import draw_pixels
+from sonarfuse.gui.canvas.view import Samples, View
+from sonarfuse.gui.tasks import Worker
+from sonarfuse.report.sonar_look import SonarLook
+
+if TYPE_CHECKING:
+    from sonarfuse.annotation.superpixels import Superpixels
+
+_MOST_SAMPLES = 900_000
+_SETTLE_MS = 150
+_EDGE_COLOUR = np.array([255, 255, 255, 120], np.uint8).view(np.uint32)[0]
+
+_Request = tuple[SonarImage, Box, int, SonarLook]  # and the patch size
+
+
+class Patches(QObject):
+    """The superpixels of what is visible, found anew when the view has settled."""
+
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.found: Superpixels | None = None
+        self.worker = Worker(self)
+        self._request: _Request | None = None
+        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settle.timeout.connect(self._find)
+
+    @property
+    def searching(self) -> bool:
+        return self._settle.isActive() or self.worker.busy
+
+    def want(self, request: _Request | None) -> None:
+        if request == self._request:
+            return
+        if request is None or self._request is None or request[0] is not self._request[0]:
+            self._take(None)
+        self._request = request
+        self.worker.cancel()
+        self._settle.start()
+
+    def draw(self, painter: QPainter, samples: Samples) -> None:
+        if self.found is not None:
+            patches = self.found.sample(samples.rows, samples.cols)
+            edges = np.zeros(patches.shape, bool)
+            edges[1:] = patches[1:] != patches[:-1]
+            edges[:, 1:] |= patches[:, 1:] != patches[:, :-1]
+            box = self.found.box
+            edges[(samples.rows < box.top) | (samples.rows >= box.bottom)] = False
+            edges[:, (samples.cols < box.left) | (samples.cols >= box.right)] = False
+            draw_pixels(painter, samples, edges * _EDGE_COLOUR)
+
+    def _find(self) -> None:
+        if request := self._request:
+            self.worker.supersede(lambda _: _superpixels(*request), self._take)
+
+    def _take(self, found: "Superpixels | None") -> None:
+        self.found = found
+        self.changed.emit()
+
+
+def _superpixels(sonar: SonarImage, box: Box, size: int, look: SonarLook) -> "Superpixels":
+    from sonarfuse.annotation.superpixels import find_superpixels
+
+    patch = sonar.view(box, step_for(box, _MOST_SAMPLES))
+    brightness = look.brightness(patch.values).mean(axis=2) * patch.valid
+    return find_superpixels(brightness, box, patch.step, size)
+
+
+class SuperpixelBrush(Stroking):
+    name = "Superpixel brush"
+
+    def __init__(self, easel: Easel, backdrop: Backdrop) -> None:
+        super().__init__(easel)
+        self._backdrop = backdrop
+        self.patches = Patches(easel)
+
+    def follow(self, view: View | None) -> None:
+        """None when the tool is put down."""
+        sonar, size = self._backdrop.sonar, self.easel.choices.size
+        if view is None or sonar is None or view.visible.empty:
+            self.patches.want(None)
+        else:
+            self.patches.want((sonar, view.visible, size, self._backdrop.look))
+
+    def region(self, start: Point, end: Point, view: View) -> Region:
+        found = self.patches.found
+        return found.region(found.along(start, end)) if found else ()
+
+    def draw(self, painter: QPainter, view: View, pointer: Point | None) -> None:
+        if self.patches.searching:
+            draw_tag(painter, QPointF(8, 8), "Finding edges…")

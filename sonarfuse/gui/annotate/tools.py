@@ -1,0 +1,169 @@
+"""Brush, eraser, polygon and fill. Each turns a gesture into a region for the layer."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter, QPolygonF
+
+from sonarfuse._base.arrays import Bytes
+from sonarfuse._base.box import Box
+from sonarfuse.annotation import inks, regions
+from sonarfuse.annotation.layer import Region
+from sonarfuse.annotation.regions import Point
+from sonarfuse.gui.annotate.easel import Easel
+from sonarfuse.gui.canvas.canvas import Tool, is_drag
+from sonarfuse.gui.canvas.marks import outlined
+from sonarfuse.gui.canvas.view import View
+from sonarfuse.gui.state.open_image import OpenLayer
+
+
+class Stroking(Tool):
+    """A tool that paints as it is dragged. The whole drag is one undo step."""
+
+    name = "Brush"
+
+    def __init__(self, easel: Easel) -> None:
+        self.easel = easel
+        self._target: OpenLayer | None = None
+        self._last: Point = (0, 0)
+
+    def region(self, start: Point, end: Point, view: View) -> Region:
+        raise NotImplementedError
+
+    def ink(self) -> Bytes:
+        return self.easel.ink()
+
+    def press(self, point: Point, view: View) -> None:
+        self._target, self._last = self.easel.target(), point
+        self.drag(point, view)
+
+    def drag(self, point: Point, view: View) -> None:
+        if self._target is not None:
+            edit = self._target.layer.recoded(self.region(self._last, point, view), self.ink())
+            self.easel.bench.edit(self.name, self._target, edit)
+            self._last = point
+
+    def release(self, point: Point, view: View) -> None:
+        self.drag(point, view)
+        self.abandon()
+
+    def abandon(self) -> None:
+        self._target = None
+        self.easel.bench.end_step()
+
+
+class Brush(Stroking):
+    def region(self, start: Point, end: Point, view: View) -> Region:
+        ends = self._snapped(start), self._snapped(end)
+        return regions.stroke(*ends, self._radii(view), Box.of(view.shape))
+
+    def draw(self, painter: QPainter, view: View, pointer: Point | None) -> None:
+        if pointer is not None:
+            centre, radii = view.to_widget(self._snapped(pointer)), self._radii(view)
+            across, down = radii[1] * view.scale[1], radii[0] * view.scale[0]
+            outlined(painter, lambda: painter.drawEllipse(centre, across, down), self._colour())
+
+    def _colour(self) -> str:
+        return self.easel.colour
+
+    def _radii(self, view: View) -> Point:
+        """Round on the screen, even where pixels are not square."""
+        radius = self.easel.choices.size / 2
+        return max(radius * view.scale[1] / view.scale[0], 0.5), radius
+
+    @staticmethod
+    def _snapped(point: Point) -> Point:
+        """To the pixel's centre, so that the finest brush always paints the pixel under it."""
+        return math.floor(point[0]) + 0.5, math.floor(point[1]) + 0.5
+
+
+class Eraser(Brush):
+    name = "Eraser"
+
+    def ink(self) -> Bytes:
+        return inks.covering(0)
+
+    def _colour(self) -> str:
+        return "white"
+
+
+class Polygon(Tool):
+    """Clicks add corners. A drag adds a freehand stretch or, by itself, is a lasso."""
+
+    def __init__(self, easel: Easel) -> None:
+        self._easel = easel
+        self._corners: list[Point] = []
+        self._is_lasso = self._freehand = False
+
+    def press(self, point: Point, view: View) -> None:
+        self._is_lasso, self._freehand = not self._corners, False
+        if self._corners or self._easel.target() is not None:
+            self._corners.append(point)
+
+    def drag(self, point: Point, view: View) -> None:
+        if self._corners and (self._freehand or _apart(view, self._corners[-1], point)):
+            self._freehand = True
+            self._corners.append(point)
+
+    def release(self, point: Point, view: View) -> None:
+        back_at_start = len(self._corners) > 3 and not _apart(view, self._corners[0], point)
+        if back_at_start and not self._freehand:
+            self._corners.pop()
+        if back_at_start or (self._is_lasso and self._freehand):
+            self._close()
+
+    def double_click(self, point: Point, view: View) -> None:
+        self._close()
+
+    def key(self, key: Qt.Key) -> None:
+        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._close()
+        elif key == Qt.Key.Key_Backspace:
+            del self._corners[-1:]
+        elif key == Qt.Key.Key_Escape:
+            self.abandon()
+
+    def abandon(self) -> None:
+        self._corners = []
+
+    def draw(self, painter: QPainter, view: View, pointer: Point | None) -> None:
+        if self._corners:
+            points = [*self._corners, pointer] if pointer else self._corners
+            line = QPolygonF([view.to_widget(point) for point in points])
+            outlined(painter, lambda: painter.drawPolyline(line), self._easel.colour)
+            outlined(painter, lambda: painter.drawEllipse(line.first(), 5, 5))
+
+    def _close(self) -> None:
+        corners, self._corners = self._corners, []
+        if len(corners) >= 3:
+            self._easel.paint_at_length(
+                "Polygon",
+                lambda layer, _, progress: regions.polygon(corners, layer.box, progress),
+                self._easel.ink(),
+            )
+
+
+class Fill(Tool):
+    """Recodes the connected region of one legend entry, whatever its certainty."""
+
+    def __init__(self, easel: Easel, name: str, ink: Callable[[], Bytes | None]) -> None:
+        self._easel, self._name, self._ink = easel, name, ink
+
+    def release(self, point: Point, view: View) -> None:
+        if not Box.of(view.shape).holds(*point) or (ink := self._ink()) is None:
+            return
+        seed = int(point[0]), int(point[1])
+        kinds = self._easel.bench.manifest.legend.value_of_code
+        if self._easel.choices.excluding:
+            kinds = np.arange(256, dtype=np.uint8)
+        self._easel.paint_at_length(
+            self._name,
+            lambda layer, valid, p: regions.connected(layer, seed, kinds, valid.read, p),
+            ink,
+        )
+
+
+def _apart(view: View, first: Point, second: Point) -> bool:
+    return is_drag(view.to_widget(first), view.to_widget(second))

@@ -1,0 +1,81 @@
+"""Starting the window."""
+
+import gc
+import logging
+import signal
+import sys
+import threading
+from pathlib import Path
+from types import TracebackType
+
+import platformdirs
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from sonarfuse import __version__
+from sonarfuse._base.errors import SonarFuseError
+from sonarfuse.gui.main_window import MainWindow
+from sonarfuse.gui.widgets import STYLE, icon, tell
+
+
+def prepare(application: QApplication) -> None:
+    application.setOrganizationName("SonarFuse")
+    application.setApplicationName("SonarFuse")
+    application.setStyle("Fusion")
+    application.setStyleSheet(STYLE)
+    application.setWindowIcon(icon("waves", "#1b7f9e"))
+    # A QObject that is collected on a worker thread crashes Qt, so only this thread collects.
+    gc.disable()
+    collector = QTimer(application)
+    collector.timeout.connect(_collect_garbage)
+    collector.start(1000)
+
+
+def run(project: Path | None) -> int:
+    application = QApplication(sys.argv[:1])
+    prepare(application)
+    window = MainWindow()
+    sys.excepthook = lambda *failure: _report(window, *failure)
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    window.show()
+    if project is not None:
+        window.open_project(project)
+    QTimer.singleShot(300, threading.Thread(target=_compile_kernels, daemon=True).start)
+    return application.exec()
+
+
+def _collect_garbage() -> None:
+    """What the interpreter would do by itself."""
+    due = [count > most for count, most in zip(gc.get_count(), gc.get_threshold(), strict=True)]
+    if due[0]:
+        gc.collect(2 if due[2] else int(due[1]))
+
+
+def _compile_kernels() -> None:
+    from sonarfuse import fuse_labels
+
+    for model, rule in (("M5", "consensus"), ("M5", "pcr5"), ("M1", "pcr5"), ("M4", "pcr5")):
+        fuse_labels([[[1, 2]], [[2, 2]]], model=model, rule=rule)
+
+
+def _report(
+    window: MainWindow,
+    kind: type[BaseException],
+    error: BaseException,
+    trace: TracebackType | None,
+) -> None:
+    if isinstance(error, SonarFuseError):
+        tell(window, str(error))
+        return
+    sys.__excepthook__(kind, error, trace)
+    saved = window.save()
+    log = (
+        platformdirs.user_log_path("SonarFuse", appauthor=False, ensure_exists=True) / "errors.log"
+    )
+    logging.basicConfig(filename=log, encoding="utf-8", format="%(asctime)s %(message)s")
+    logging.error("SonarFuse %s", __version__, exc_info=(kind, error, trace))
+    tell(
+        window,
+        f"Something unexpected went wrong ({kind.__name__}: {error}).\n\n"
+        f"Your work {'is saved' if saved else 'could not be saved'}. The details are in {log}.",
+    )

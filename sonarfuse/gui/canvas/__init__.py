@@ -1,0 +1,1 @@
+"""Drawing an image and what lies over it, only as far as it is visible."""

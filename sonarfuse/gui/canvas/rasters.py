@@ -1,0 +1,109 @@
+"""Labels, masks and maps, coloured at the screen's own resolution."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtGui import QImage, QPainter
+
+from sonarfuse._base.arrays import Array, Bools, Bytes
+from sonarfuse.annotation.layer import Layer
+from sonarfuse.annotation.legend import Certainty, Legend, rgb
+from sonarfuse.annotation.validity import Validity
+from sonarfuse.gui.canvas.view import Samples
+from sonarfuse.report.maps import TileMap
+
+# A screen pixel's colour is looked up by its code and by its part in the hatching.
+_EXCLUDED, _NO_DATA, _N_CODES = 256, 257, 258
+_PLAIN, _LINE, _DOT, _OUTLINE = range(4)
+_HATCH_PERIOD = 12
+_UNPAINTED_COLOUR = "#ff2bd1"
+
+
+@dataclass(frozen=True)
+class LabelStyle:
+    legend: Legend
+    opacity: float
+    show_unpainted: bool = False
+
+
+def draw_pixels(painter: QPainter, samples: Samples, rgba: Array) -> None:
+    """``rgba`` holds four bytes for each sample."""
+    width, height, data = len(samples.cols), len(samples.rows), np.ascontiguousarray(rgba)
+    picture = QImage(data.data, width, height, 4 * width, QImage.Format.Format_RGBA8888)
+    painter.drawImage(samples.x, samples.y, picture)
+
+
+def draw_labels(
+    painter: QPainter, samples: Samples, layer: Layer | None, validity: Validity, style: LabelStyle
+) -> None:
+    """Sure is a plain tint, moderately sure is striped and not sure is dotted."""
+    if not (layer or validity.exclusion.chunks):
+        return
+    codes = np.zeros((len(samples.rows), len(samples.cols)), np.uint16)
+    if layer is not None:
+        codes[:] = layer.sample(samples.rows, samples.cols, samples.spacing)
+    for mask, code in ((validity.exclusion, _EXCLUDED), (validity.no_data, _NO_DATA)):
+        if mask.chunks:
+            np.copyto(codes, code, where=_masked(mask, samples))
+    outline = np.zeros(codes.shape, bool)
+    across, down = codes[:, 1:] != codes[:, :-1], codes[1:] != codes[:-1]
+    outline[:, 1:] = across
+    outline[:, :-1] |= across
+    outline[1:] |= down
+    outline[:-1] |= down
+    parts = _hatching(samples)
+    np.copyto(parts, _OUTLINE * _N_CODES, where=outline)
+    parts += codes
+    draw_pixels(painter, samples, _colour_table(style).take(parts))
+
+
+def draw_map(
+    painter: QPainter, samples: Samples, tile_map: TileMap, validity: Validity, opacity: float
+) -> None:
+    colours = tile_map.sample(
+        samples.rows, samples.cols, samples.x + samples.y, samples.ratio
+    ).view(np.uint32)[..., 0]
+    for mask in (validity.exclusion, validity.no_data):
+        if mask.chunks:
+            np.copyto(colours, 0, where=_masked(mask, samples))
+    painter.setOpacity(opacity)
+    draw_pixels(painter, samples, colours)
+    painter.setOpacity(1)
+
+
+def _masked(mask: Layer, samples: Samples) -> Bools:
+    return mask.sample(samples.rows, samples.cols, samples.spacing).astype(bool)
+
+
+def _hatching(samples: Samples) -> Array:
+    """Fixed to the screen, so that a redrawn part joins the rest."""
+    period, width = round(_HATCH_PERIOD * samples.ratio), max(round(samples.ratio), 1)
+    y = np.arange(period)[:, None]
+    x = np.arange(samples.x, samples.x + len(samples.cols))
+    parts = np.where((x + y) % period < width, _LINE, _PLAIN)
+    parts[((x + period // 2) % period < 2 * width) & (y < 2 * width)] = _DOT
+    rows = np.arange(samples.y, samples.y + len(samples.rows)) % period
+    return (parts * _N_CODES).astype(np.uint16).take(rows, axis=0)
+
+
+@lru_cache(maxsize=4)
+def _colour_table(style: LabelStyle) -> Array:
+    table: Bytes = np.zeros((4, _N_CODES, 4), np.uint8)
+
+    def colour(code: int, name: str, tint: float, strong: list[int]) -> None:
+        table[:, code] = (*rgb(name), round(255 * tint))
+        table[strong, code, 3] = round(255 * min(2.2 * style.opacity, 1))
+
+    if style.show_unpainted:
+        table[:, :_EXCLUDED] = (*rgb(_UNPAINTED_COLOUR), 150)
+    for entry in style.legend.values:
+        for level, tint, marked in (
+            (Certainty.SURE, 1.0, []),
+            (Certainty.MODERATE, 0.7, [_LINE]),
+            (Certainty.UNSURE, 0.45, [_DOT]),
+        ):
+            colour(entry.code(level), entry.colour, tint * style.opacity, [*marked, _OUTLINE])
+    colour(_EXCLUDED, "#000000", min(1.3 * style.opacity, 1), [])
+    table[[_LINE, _OUTLINE], _EXCLUDED] = (200, 200, 200, round(255 * min(1.5 * style.opacity, 1)))
+    return table.view(np.uint32).ravel()

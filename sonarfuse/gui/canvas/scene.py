@@ -1,0 +1,105 @@
+"""What all canvases of a project have in common: the image, the view and how they look."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QPainter
+
+from sonarfuse.gui.canvas import marks
+from sonarfuse.gui.canvas.backdrop import Backdrop
+from sonarfuse.gui.canvas.canvas import Canvas, Mark, Raster
+from sonarfuse.gui.canvas.rasters import LabelStyle, draw_labels
+from sonarfuse.gui.canvas.view import Samples, View, Viewport
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.report.sonar_look import Palette, SonarLook
+
+
+@dataclass(frozen=True)
+class Display:
+    """The user's choices of how things look. None of them changes any data."""
+
+    overlay: bool = True
+    opacity: float = 0.45
+    unpainted: bool = False
+    grid: bool = False
+    contrast: float = 1.0
+    brightness: float = 0.0  # in halves of the default stretch
+    gamma: float = 1.0
+    palette: Palette = Palette.OWN
+
+    def look(self, stretch: tuple[float, float]) -> SonarLook:
+        half = (stretch[1] - stretch[0]) / 2
+        middle = stretch[0] + half * (1 - self.brightness)
+        reach = half / self.contrast
+        return SonarLook(middle - reach, middle + reach, self.gamma, self.palette)
+
+
+class Scene(QObject):
+    changed = Signal()
+    hovered = Signal(object)  # a Point, or None
+
+    def __init__(self, parent: QObject, bench: Workbench) -> None:
+        super().__init__(parent)
+        self._bench = bench
+        self.display = Display()
+        self.viewport = Viewport(self)
+        self.backdrop = Backdrop(self)
+        self._source: object = None
+        self.backdrop.changed.connect(self.changed)
+        bench.image_changed.connect(self.viewport.fit)
+        bench.image_changed.connect(self._follow)
+        bench.manifest_changed.connect(self._follow)
+        bench.painter_changed.connect(self.changed)
+
+    def set_display(self, display: Display) -> None:
+        self.display = display
+        self._follow()
+
+    def canvas(self, overlay: Raster, *more_marks: Mark) -> Canvas:
+        """A canvas of the sonar image under ``overlay``, linked to all the others."""
+
+        def draw(painter: QPainter, samples: Samples) -> None:
+            if self._bench.image is not None:
+                self.backdrop.draw(painter, samples)
+                if self.display.overlay:
+                    overlay(painter, samples)
+
+        canvas = Canvas(self.viewport, [draw], [self._draw_marks, *more_marks])
+        canvas.shown.connect(self.backdrop.follow)
+        canvas.hovered.connect(self.hovered)
+        self.changed.connect(canvas.redraw)
+        self._bench.pixels_changed.connect(canvas.redraw_box)
+        return canvas
+
+    def labels(self, owner: Callable[[], str | None]) -> Raster:
+        """The overlay of one expert's layer, or of the exclusion mask alone."""
+
+        def draw(painter: QPainter, samples: Samples) -> None:
+            if image := self._bench.image:
+                layer = image[name].layer if (name := owner()) else None
+                unpainted = self.display.unpainted and layer is not None
+                style = LabelStyle(self._bench.manifest.legend, self.display.opacity, unpainted)
+                draw_labels(painter, samples, layer, image.validity, style)
+
+        return draw
+
+    def _follow(self) -> None:
+        record = self._bench.image.record if self._bench.image else None
+        source = record and (record.id, record.path, record.last_seen)
+        if source != self._source:
+            self._source = source
+            self.backdrop.open(self._bench.folder, record)
+        if record is not None:
+            self.viewport.show(record.ground.shape, 1.0)
+            self.backdrop.set_look(self.display.look(record.stretch))
+        self.changed.emit()
+
+    def _draw_marks(self, painter: QPainter, view: View) -> None:
+        if self._bench.image is None:
+            if not self._bench.manifest.images:
+                marks.draw_message(
+                    painter, view, "Drop sonar images here, or use File > Add images."
+                )
+        elif self.display.grid:
+            marks.draw_grid(painter, view, self._bench.manifest.settings.tile)

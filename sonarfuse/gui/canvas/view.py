@@ -1,0 +1,117 @@
+"""Which part of an image a canvas shows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QObject, QPointF, QRect, QRectF, QSize, Signal
+
+from sonarfuse._base.arrays import Integers
+from sonarfuse._base.box import Box, Shape
+from sonarfuse.annotation.regions import Point, around
+
+_MOST_ZOOM = 64
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The image's pixel under each of a rectangle of device pixels."""
+
+    x: int
+    y: int
+    rows: Integers
+    cols: Integers
+    spacing: float  # image pixels from one sample to the next, at least
+    ratio: float  # device pixels in a logical one
+
+
+@dataclass(frozen=True)
+class View:
+    """Between a widget's logical pixels and an image's (row, column)."""
+
+    shape: Shape
+    size: QSize
+    ratio: float
+    corner: Point  # what lies at the widget's top left
+    scale: Point  # logical pixels for each row, and for each column
+
+    def to_image(self, position: QPointF) -> Point:
+        return (
+            self.corner[0] + position.y() / self.scale[0],
+            self.corner[1] + position.x() / self.scale[1],
+        )
+
+    def to_widget(self, point: Point) -> QPointF:
+        return QPointF(
+            (point[1] - self.corner[1]) * self.scale[1], (point[0] - self.corner[0]) * self.scale[0]
+        )
+
+    def rect(self, box: Box) -> QRectF:
+        return QRectF(self.to_widget((box.top, box.left)), self.to_widget((box.bottom, box.right)))
+
+    @property
+    def visible(self) -> Box:
+        bottom, right = self.to_image(QPointF(self.size.width(), self.size.height()))
+        return around([self.corner, (bottom, right)]) & Box.of(self.shape)
+
+    @property
+    def spacing(self) -> float:
+        return 1 / (max(self.scale) * self.ratio)
+
+    def samples(self, device: QRect) -> Samples | None:
+        """For the part of a rectangle that lies over the image, if any."""
+        y, rows = self._along(0, device.top(), device.height())
+        x, cols = self._along(1, device.left(), device.width())
+        return (
+            Samples(x, y, rows, cols, self.spacing, self.ratio) if len(rows) * len(cols) else None
+        )
+
+    def _along(self, axis: int, first: int, count: int) -> tuple[int, Integers]:
+        centres = (np.arange(first, first + count) + 0.5) / self.ratio
+        pixels = np.floor(self.corner[axis] + centres / self.scale[axis]).astype(np.intp)
+        start, end = np.searchsorted(pixels, [0, self.shape[axis]])
+        return first + int(start), pixels[start:end]
+
+
+class Viewport(QObject):
+    """The centre and zoom that linked canvases share."""
+
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._shape: Shape = (1, 1)
+        self._aspect = 1.0  # a pixel's height on screen, over its width
+        self._centre: Point = (0.0, 0.0)
+        self._zoom: float | None = None  # None fits the image to each canvas
+
+    def show(self, shape: Shape, aspect: float) -> None:
+        if (shape, aspect) != (self._shape, self._aspect):
+            self._shape, self._aspect = shape, aspect
+            self.fit()
+
+    def fit(self) -> None:
+        self._centre, self._zoom = (self._shape[0] / 2, self._shape[1] / 2), None
+        self.changed.emit()
+
+    def view(self, size: QSize, ratio: float) -> View:
+        zoom = self._zoom or self._fitting(size)
+        scale = (zoom * self._aspect, zoom)
+        corner = (
+            self._centre[0] - size.height() / 2 / scale[0],
+            self._centre[1] - size.width() / 2 / scale[1],
+        )
+        return View(self._shape, size, ratio, corner, scale)
+
+    def move(self, view: View, held: Point, to: QPointF, factor: float = 1.0) -> None:
+        """Zoom by ``factor``, and bring the image's point ``held`` to a place in the widget."""
+        fitting = self._fitting(view.size)
+        zoom = min(max(view.scale[1] * factor, min(fitting / 2, 1)), max(_MOST_ZOOM, fitting))
+        row = held[0] + (view.size.height() / 2 - to.y()) / (zoom * self._aspect)
+        col = held[1] + (view.size.width() / 2 - to.x()) / zoom
+        self._centre = (min(max(row, 0), self._shape[0]), min(max(col, 0), self._shape[1]))
+        self._zoom = zoom
+        self.changed.emit()
+
+    def _fitting(self, size: QSize) -> float:
+        width, height = max(size.width() - 16, 1), max(size.height() - 16, 1)
+        return min(width / self._shape[1], height / (self._shape[0] * self._aspect))

@@ -1,0 +1,127 @@
+"""Every command of the window, with its default key, in the order of the menus."""
+
+from dataclasses import dataclass
+
+from PySide6.QtGui import QKeySequence
+
+Standard = QKeySequence.StandardKey
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    text: str
+    key: str | Standard = ""
+    icon: str = ""
+    tip: str = ""
+    checked: bool | None = None  # the first state of a toggle
+    group: str = ""  # one command of a group is checked at a time
+
+
+def _tool(name: str, text: str, key: str, icon: str, tip: str) -> Command:
+    return Command(name, text, key, icon, tip, checked=name == "brush", group="tool")
+
+
+C = Command
+SEPARATOR = None
+
+MENUS: dict[str, list[Command | None]] = {
+    "&File": [
+        C("new", "New project…", Standard.New, "folder-plus-outline"),
+        C("open", "Open project…", Standard.Open, "folder-open-outline"),
+        C("sample", "Open the sample…", "", "waves"),
+        C("save", "Save now", Standard.Save, "content-save-outline", "Work is saved as you go."),
+        C("close", "Close project", Standard.Close),
+        SEPARATOR,
+        C("add_images", "Add images…", "Ctrl+Shift+A", "image-plus"),
+        C("import", "Import labels…", "Ctrl+I", "import"),
+        SEPARATOR,
+        C("export_report", "Export report…", "Ctrl+R", "file-chart-outline"),
+        C("export_maps", "Export maps…", "Ctrl+E", "map-outline"),
+        C("export_layers", "Export an expert's layers…", "", "export"),
+        SEPARATOR,
+        C("quit", "Quit", "Ctrl+Q"),
+    ],
+    "&Edit": [
+        C("undo", "Undo", Standard.Undo, "undo"),
+        C("redo", "Redo", Standard.Redo, "redo"),
+        SEPARATOR,
+        C("keys", "Keys…", "", "keyboard-outline"),
+    ],
+    "&Project": [
+        C("legend", "Legend…", "", "palette-outline", "Add, rename, reorder and recolour classes."),
+        C("experts", "Experts…", "", "account-multiple-outline"),
+        C("image_details", "Image details…", "", "image-edit-outline"),
+        C("remove_image", "Remove this image…", "", "image-remove"),
+        SEPARATOR,
+        C("restore", "Restore what was removed or replaced…", "", "restore"),
+        C("check", "Check the project's files", "", "check-circle-outline"),
+    ],
+    "&Tools": [
+        _tool("brush", "Brush", "B", "brush", "Drag to paint."),
+        _tool("smart", "Superpixel brush", "S", "auto-fix", "Drag over patches of even texture."),
+        _tool("eraser", "Eraser", "E", "eraser", "Drag to make pixels unpainted again."),
+        _tool(
+            "polygon",
+            "Polygon and lasso",
+            "P",
+            "vector-polygon",
+            "Click corners, then double-click or Enter; or drag a lasso. Esc cancels.",
+        ),
+        _tool("fill", "Fill", "F", "format-color-fill", "Click a region, or an unpainted gap."),
+        _tool(
+            "recertify",
+            "Change a region's certainty",
+            "R",
+            "texture-box",
+            "Click a painted region to give it the chosen certainty.",
+        ),
+        SEPARATOR,
+        C("fill_all", "Fill all that is unpainted", "Shift+F", "select-all"),
+        C(
+            "protect",
+            "Protect painted pixels",
+            "L",
+            "lock-outline",
+            "Paint only where nothing is painted yet. The eraser still erases.",
+            checked=False,
+        ),
+        SEPARATOR,
+        C("smaller", "Smaller brush", "["),
+        C("larger", "Larger brush", "]"),
+        C("certainty", "Next certainty", "C"),
+        C("exclude", "Paint the exclusion mask", "X"),
+    ],
+    "&View": [
+        C("annotate", "Annotate", "Ctrl+1", "draw", checked=True, group="workspace"),
+        C("fuse", "Fuse", "Ctrl+2", "set-merge", checked=False, group="workspace"),
+        SEPARATOR,
+        C("previous_image", "Previous image", "A", "chevron-left"),
+        C("next_image", "Next image", "D", "chevron-right"),
+        SEPARATOR,
+        C("zoom_in", "Zoom in", Standard.ZoomIn, "magnify-plus-outline"),
+        C("zoom_out", "Zoom out", Standard.ZoomOut, "magnify-minus-outline"),
+        C("fit", "Fit the image", "0", "fit-to-screen-outline"),
+        SEPARATOR,
+        C("overlay", "Overlay", "V", "layers-outline", "Show the labels or the map.", checked=True),
+        C("unpainted", "Show unpainted", "U", "selection-search", checked=False),
+        C("grid", "Tile grid", "G", "grid", checked=False),
+        C(
+            "side_by_side",
+            "Experts side by side",
+            "Y",
+            "view-grid-outline",
+            "Each expert's layer beside the map, in linked views.",
+            checked=False,
+        ),
+    ],
+    "&Help": [
+        C("guide", "Quick guide", "F1", "help-circle-outline"),
+        C("about", "About SonarFuse"),
+    ],
+}
+
+# In no menu, since the palette shows them.
+CLASS_COMMANDS = [C(f"class_{number}", f"Class {number}", str(number)) for number in range(1, 10)]
+
+COMMANDS = [command for menu in MENUS.values() for command in menu if command] + CLASS_COMMANDS

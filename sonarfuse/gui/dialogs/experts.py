@@ -1,0 +1,54 @@
+"""Renaming and removing experts."""
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+
+from sonarfuse._base.errors import listing
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.store.manifest import Manifest
+
+
+class ExpertsDialog(w.Dialog):
+    def __init__(self, parent: QWidget, bench: Workbench) -> None:
+        super().__init__(parent, "Experts")
+        self._bench, self._experts = bench, bench.manifest.experts
+        self.names = QListWidget()
+        self.names.setMinimumWidth(280)
+        for expert in self._experts:
+            item = QListWidgetItem(expert.name, self.names)
+            item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+        self.names.setCurrentRow(0)
+        self.rename = w.button("Rename", lambda: self.names.editItem(self.names.currentItem()))
+        self.remove = w.button("Remove", self._hide_current)
+        for control in (self.rename, self.remove):
+            control.setEnabled(bool(self._experts))
+        self.lay_out(
+            w.row(self.names, w.column(self.rename, self.remove, w.STRETCH)),
+            w.hint("An expert joins by starting to paint, or when their labels are imported."),
+        )
+
+    def commit(self) -> None:
+        items = (self.names.item(place) for place in range(self.names.count()))
+        edited = [
+            replace(expert, name=item.text(), removed=item.isHidden())
+            for expert, item in zip(self._experts, items, strict=True)
+        ]
+        if gone := [expert.name for expert in edited if expert.removed]:
+            question = (
+                f"Remove {listing(gone)}?\n\nTheir layers are kept, and Project > Restore brings "
+                "them back."
+            )
+            w.confirm_or_cancel(self, question, "Remove")
+        changed = [expert for expert in edited if expert not in self._experts]
+
+        def change(manifest: Manifest) -> Manifest:
+            for expert in sorted(changed, key=lambda expert: not expert.removed):
+                manifest = manifest.with_expert(expert)
+            return manifest
+
+        self._bench.change(change)
+
+    def _hide_current(self) -> None:
+        self.names.currentItem().setHidden(True)

@@ -1,0 +1,62 @@
+"""Asking what to export, and where."""
+
+from pathlib import Path
+from typing import Literal
+
+from PySide6.QtWidgets import QFormLayout, QWidget
+
+from sonarfuse._base.errors import InputError, counted
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.files import FolderField
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.report.summary import method_in_brief
+from sonarfuse.store.manifest import Image
+from sonarfuse.study.pipeline import counted_experts
+
+_KINDS = {
+    "report": ("report", "One HTML page that prints well, with its figures as JSON and CSV."),
+    "maps": ("fused", "For each image: rasters for a GIS, a picture, and all results as HDF5."),
+    "layers": ("exported", "For each image: a TIFF of the labels and one of the certainty."),
+}
+
+
+class ExportDialog(w.Dialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        bench: Workbench,
+        kind: Literal["report", "maps", "layers"],
+        shown: Image,
+    ) -> None:
+        manifest = bench.manifest
+        if not manifest.experts:
+            raise InputError("There is nothing to export yet; paint or import a layer first.")
+        method = ""
+        if kind != "layers":
+            method = method_in_brief(
+                manifest.settings, counted_experts(manifest, manifest.settings)
+            )
+        super().__init__(parent, f"Export {kind}", "Export")
+        name, explanation = _KINDS[kind]
+        self.folder = FolderField(bench.folder.path / name)
+        self.out = Path()
+        self.form = QFormLayout()
+        if kind == "layers":
+            self.expert = w.Chooser((expert.name, expert.name) for expert in manifest.experts)
+            self.expert.choose(bench.painter and bench.painter.name)
+            self.form.addRow("Expert", self.expert)
+        else:
+            everything = f"The whole project ({counted(len(manifest.images), 'image')})"
+            self._scope = w.Chooser([(everything, None), (f"Only {shown.name}", [shown.name])])
+            self.form.addRow("Images", self._scope)
+            self.form.addRow("Settings", w.label(method))
+        self.form.addRow("Folder", self.folder)
+        self.lay_out(w.hint(f"{explanation} Files of the same names are replaced."), self.form)
+
+    @property
+    def images(self) -> list[str] | None:
+        names: list[str] | None = self._scope.value
+        return names
+
+    def commit(self) -> None:
+        self.out = self.folder.path

@@ -1,0 +1,114 @@
+"""The two halves of the import dialog: the mapping table, and a picture of its effect."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QHideEvent, QPainter
+from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QWidget
+
+from sonarfuse.annotation.layer import Layer
+from sonarfuse.annotation.legend import Certainty, Legend
+from sonarfuse.annotation.validity import Validity
+from sonarfuse.api.importing import Reading
+from sonarfuse.formats.foreign import Translation, Value, propose, translate
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.canvas.backdrop import Backdrop
+from sonarfuse.gui.canvas.canvas import Canvas, Tool
+from sonarfuse.gui.canvas.rasters import LabelStyle, draw_labels
+from sonarfuse.gui.canvas.view import Samples, Viewport
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.gui.tasks import Worker
+from sonarfuse.report.sonar_look import SonarLook
+from sonarfuse.store.manifest import Image
+
+_UNDECIDED = "?"
+
+
+class MappingTable(QTableWidget):
+    changed = Signal()
+
+    def __init__(self, legend: Legend) -> None:
+        super().__init__(0, 2)
+        self._legend = legend
+        self.choosers: dict[str, w.Chooser] = {}
+        self.setHorizontalHeaderLabels(["In the file", "Becomes"])
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().hide()
+        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
+
+    def offer(self, found: Sequence[Value]) -> None:
+        """List the values, keeping what the user has already chosen."""
+        values, entries = {value.key: value for value in found}, self._legend.values
+        known = propose(found, self._legend, {}) | self.translation()
+        self.setRowCount(0)
+        self.setRowCount(len(values))
+        self.choosers = {}
+        for place, (key, value) in enumerate(values.items()):
+            item = QTableWidgetItem(str(value))
+            if key.startswith("#") and len(key) == 7:
+                item.setIcon(w.swatch(key))
+            choices = [("Choose…", _UNDECIDED), ("Leave unpainted", None)]
+            chooser = self.choosers[key] = w.Chooser([*choices, *((e.name, e) for e in entries)])
+            chooser.setItemIcon(0, w.icon("alert-circle", "#d93a2f"))
+            for number, entry in enumerate(entries, len(choices)):
+                chooser.setItemIcon(number, w.swatch(entry.colour))
+            chooser.choose(known.get(key, _UNDECIDED))
+            chooser.currentIndexChanged.connect(self.changed)
+            self.setItem(place, 0, item)
+            self.setCellWidget(place, 1, chooser)
+        self.changed.emit()
+
+    def translation(self) -> Translation:
+        return {key: c.value for key, c in self.choosers.items() if c.value != _UNDECIDED}
+
+    def undecided(self) -> list[str]:
+        return [key for key, chooser in self.choosers.items() if chooser.value == _UNDECIDED]
+
+
+class Preview(QWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self._bench = bench
+        self._image: Image | None = None
+        self.layer: Layer | None = None
+        self._viewport, self._backdrop, self._worker = Viewport(self), Backdrop(self), Worker(self)
+        self._canvas = Canvas(self._viewport, [self._backdrop.draw, self._draw], [])
+        panning = Tool()
+        panning.drag_pans = True
+        self._canvas.set_tool(panning)
+        self._canvas.shown.connect(self._backdrop.follow)
+        self._backdrop.changed.connect(self._canvas.redraw)
+        self.setLayout(w.column(self._canvas))
+
+    def show_reading(
+        self, reading: Reading | None, translation: Translation, level: Certainty | None
+    ) -> None:
+        image, legend = reading.image if reading else None, self._bench.manifest.legend
+        self._worker.cancel()
+        if image != self._image:
+            self._image, self.layer = image, None
+            self._backdrop.open(self._bench.folder, image)
+        if reading is not None:
+            self._viewport.show(reading.image.ground.shape, 1.0)
+            self._backdrop.set_look(SonarLook(*reading.image.stretch))
+            complete = {value.key: translation.get(value.key) for value in reading.labels.values}
+            self._worker.submit(
+                lambda _: translate(reading.labels, complete, legend, level),
+                self._take,
+                lambda _: self._take(None),  # Import will say why
+            )
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            for worker in self.findChildren(Worker):
+                worker.stop()
+
+    def _take(self, layer: Layer | None) -> None:
+        self.layer = layer
+        self._canvas.redraw()
+
+    def _draw(self, painter: QPainter, samples: Samples) -> None:
+        if self.layer is not None:
+            blank, style = Layer(self.layer.shape), LabelStyle(self._bench.manifest.legend, 0.45)
+            draw_labels(painter, samples, self.layer, Validity(blank, blank), style)

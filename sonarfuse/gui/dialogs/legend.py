@@ -1,0 +1,120 @@
+"""Editing the legend. Pixels refer to ids, so no edit here changes what a pixel means."""
+
+from msgspec.structs import replace
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QColorDialog, QTreeWidget, QTreeWidgetItem, QWidget
+
+from sonarfuse._base.errors import InputError, listing
+from sonarfuse._base.names import tidy
+from sonarfuse.annotation.legend import Entry, Legend, spare_colour
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.store.manifest import Manifest
+
+_ID = Qt.ItemDataRole.UserRole
+
+
+class LegendDialog(w.Dialog):
+    def __init__(self, parent: QWidget, bench: Workbench) -> None:
+        super().__init__(parent, "Legend")
+        self._bench, self._before = bench, bench.manifest.legend
+        self._entries = {entry.id: entry for entry in self._before.entries}
+        self.tree = QTreeWidget()
+        self.tree.setHeaderHidden(True)
+        self.tree.setRootIsDecorated(False)
+        self.tree.setMinimumHeight(300)
+        self.tree.setItemsExpandable(False)
+        self.tree.itemChanged.connect(self._renamed)
+        self.controls = {
+            "add": w.button("Add class", lambda: self._add(None)),
+            "subtype": w.button("Add subtype", self._add_subtype),
+            "rename": w.button("Rename", self._edit_name),
+            "colour": w.button("Colour…", self._recolour),
+            "up": w.button("Move up", lambda: self._move(-1)),
+            "down": w.button("Move down", lambda: self._move(1)),
+            "remove": w.button("Remove", self._remove),
+        }
+        self.lay_out(
+            w.row(self.tree, w.column(*self.controls.values(), w.STRETCH)),
+            w.hint("A subtype is painted apart, and fused as its class."),
+        )
+        self._list(self._before.classes[0].id)
+
+    def commit(self) -> None:
+        before, after = self._before, Legend(tuple(self._entries.values()))
+        kept = {entry.id for entry in after.values}
+        if gone := [entry.name for entry in before.values if entry.id not in kept]:
+            question = (
+                f"Remove {listing(gone)}?\n\nWhatever is painted so will count as unpainted. "
+                "The pixels are kept, and Project > Restore brings them back."
+            )
+            w.confirm_or_cancel(self, question, "Remove")
+
+        def change(manifest: Manifest) -> Manifest:
+            if manifest.legend not in (before, after):
+                raise InputError("Someone else changed the legend meanwhile; edit it again.")
+            return replace(manifest, legend=after)
+
+        self._bench.change(change)
+        self._bench.hand_over()  # a new class's id must be on disk before pixels use it
+
+    @property
+    def _current(self) -> Entry:
+        return self._entries[self.tree.currentIndex().data(_ID)]
+
+    def _children(self, parent: int | None) -> list[Entry]:
+        return [e for e in self._entries.values() if e.parent == parent and not e.removed]
+
+    def _list(self, current: int) -> None:
+        with QSignalBlocker(self.tree):
+            self.tree.clear()
+            items: dict[int, QTreeWidgetItem] = {}
+            for parent in self._children(None):
+                for entry in (parent, *self._children(parent.id)):
+                    item = items[entry.id] = QTreeWidgetItem([entry.name])
+                    item.setIcon(0, w.swatch(entry.colour))
+                    item.setData(0, _ID, entry.id)
+                    item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+                    under = items[entry.parent] if entry.parent else self.tree.invisibleRootItem()
+                    under.addChild(item)
+            self.tree.expandAll()
+            self.tree.setCurrentItem(items.get(current) or next(iter(items.values())))
+
+    def _put(self, entry: Entry) -> None:
+        self._entries[entry.id] = entry
+        self._list(entry.id)
+
+    def _renamed(self, item: QTreeWidgetItem) -> None:
+        entry = self._entries[item.data(0, _ID)]
+        self._entries[entry.id] = replace(entry, name=tidy(item.text(0)))
+
+    def _add(self, parent: int | None) -> None:
+        colour = spare_colour([e.colour for e in self._entries.values() if not e.removed])
+        name = "new subtype" if parent else "new class"
+        self._put(Entry(max(self._entries) + 1, name, colour, parent))
+        self._edit_name()
+
+    def _edit_name(self) -> None:
+        self.tree.edit(self.tree.currentIndex())
+
+    def _add_subtype(self) -> None:
+        self._add(self._current.parent or self._current.id)
+
+    def _recolour(self) -> None:
+        colour = QColorDialog.getColor(QColor(self._current.colour), self)
+        if colour.isValid():
+            self._put(replace(self._current, colour=colour.name()))
+
+    def _move(self, direction: int) -> None:
+        entry, siblings = self._current, self._children(self._current.parent)
+        if 0 <= (place := siblings.index(entry) + direction) < len(siblings):
+            swap = {entry.id: siblings[place].id, siblings[place].id: entry.id}
+            order = (swap.get(entry_id, entry_id) for entry_id in self._entries)
+            self._entries = {entry_id: self._entries[entry_id] for entry_id in order}
+            self._list(entry.id)
+
+    def _remove(self) -> None:
+        if self._current.parent is None and len(self._children(None)) == 1:
+            raise InputError("A legend needs classes; add another before you remove this one.")
+        self._put(replace(self._current, removed=True))

@@ -1,0 +1,59 @@
+"""Making a project, from the user's images or as a copy of the sample."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QWidget
+
+from sonarfuse.annotation.legend import Legend
+from sonarfuse.api.project import Project
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.tasks import with_progress
+
+
+class NewProjectDialog(w.Dialog):
+    def __init__(self, parent: QWidget, images: Sequence[Path]) -> None:
+        super().__init__(parent, "New project", "Create")
+        self._usual = ", ".join(Legend.default().class_names)
+        self.folder = files.FolderField(files.documents() / "SonarFuse project")
+        self.classes = QLineEdit(self._usual)
+        self.images = QListWidget()
+        self.images.setMaximumHeight(130)
+        self.images.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.images.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.add_images(images)
+        self.add = w.button("Add…", lambda: self.add_images(files.choose_images(self)))
+        remove = w.button("Remove", lambda: self.images.takeItem(self.images.currentRow()))
+        form = QFormLayout()
+        form.addRow("Project folder", self.folder)
+        form.addRow("Images", w.row(self.images, w.column(self.add, remove, w.STRETCH)))
+        form.addRow("", w.hint("Images stay where they are; the project refers to them."))
+        form.addRow("Classes", self.classes)
+        form.addRow("", w.hint("You can change classes, colours and subtypes later."))
+        self.lay_out(form)
+
+    def add_images(self, paths: Sequence[Path]) -> None:
+        self.images.addItems([str(path) for path in paths])
+
+    def commit(self) -> None:
+        path, typed = self.folder.path, self.classes.text()
+        images = dict.fromkeys(self.images.item(n).text() for n in range(self.images.count()))
+        classes = None if typed == self._usual else typed
+        with_progress(
+            self, "Reading images", lambda p: Project.new(path, images, classes=classes, progress=p)
+        )
+
+
+class SampleDialog(w.Dialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, "Open the sample", "Open")
+        self.folder = files.FolderField(files.documents() / "SonarFuse sample")
+        self.lay_out(
+            w.label("Your own copy of the sample, to change freely, goes in:"), self.folder
+        )
+
+    def commit(self) -> None:
+        path = self.folder.path
+        with_progress(self, "Copying the sample", lambda _: Project.demo(path))

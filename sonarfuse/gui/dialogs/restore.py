@@ -1,0 +1,58 @@
+"""Bringing back an image, expert or class that was removed, or a layer that was replaced."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QListWidget, QWidget
+
+from sonarfuse.annotation.legend import Entry, Legend
+from sonarfuse.api.importing import revert_layers
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.store.manifest import Manifest
+
+
+class RestoreDialog(w.Dialog):
+    def __init__(self, parent: QWidget, bench: Workbench) -> None:
+        self._bench = bench
+        self._choices = list(self._restorable())
+        super().__init__(parent, "Restore", "Restore" if self._choices else None)
+        self.choices = QListWidget()
+        self.choices.setMinimumWidth(460)
+        self.choices.addItems([text for text, _ in self._choices])
+        self.choices.setCurrentRow(0)
+        self.lay_out(self.choices if self._choices else w.label("Nothing was removed or replaced."))
+
+    def commit(self) -> None:
+        self._bench.hand_over()
+        self._choices[self.choices.currentRow()][1]()
+        self._bench.refresh()
+
+    def _restorable(self) -> Iterator[tuple[str, Callable[[], object]]]:
+        manifest, folder = self._bench.manifest, self._bench.folder
+        for image in manifest.images:
+            for expert in manifest.experts:
+                if len(manifest.layer_files(image, expert.id)) > 1:
+                    text = f"The layer of {expert.name} on {image.name} that was last replaced"
+                    yield text, partial(revert_layers, folder, expert, [image])
+        for image in manifest.all_images:
+            if image.removed:
+                change = partial(Manifest.with_image, image=replace(image, removed=False))
+                yield f"The image {image.name}", partial(folder.update, change)
+        for expert in manifest.all_experts:
+            if expert.removed:
+                change = partial(Manifest.with_expert, expert=replace(expert, removed=False))
+                yield f"The expert {expert.name}", partial(folder.update, change)
+        for entry in manifest.legend.entries:
+            if entry.removed:
+                change = partial(_with_entry, entry=entry)
+                yield f"The class {entry.name}", partial(folder.update, change)
+
+
+def _with_entry(manifest: Manifest, entry: Entry) -> Manifest:
+    entries = tuple(
+        replace(old, removed=False) if old.id in (entry.id, entry.parent) else old
+        for old in manifest.legend.entries
+    )
+    return replace(manifest, legend=Legend(entries))

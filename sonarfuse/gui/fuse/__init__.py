@@ -1,0 +1,1 @@
+"""The workspace that shows what the experts say together."""

@@ -1,0 +1,159 @@
+"""The conflict matrix of a pair of experts, as a heat map that can be clicked."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+
+from sonarfuse._base.arrays import Floats
+from sonarfuse._base.errors import counted
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.fuse.live import Lit, LiveFusion
+from sonarfuse.report.maps import heat_bar, is_dark
+
+Cell = tuple[int, int]
+
+_MOST_MARGIN = 76
+
+
+class HeatMap(QWidget):
+    clicked = Signal(int, int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+        self._matrix: Floats = np.zeros((0, 0))
+        self._names: list[str] = []
+        self._lit: Cell | None = None
+
+    def show_matrix(self, matrix: Floats, names: list[str], lit: Cell | None) -> None:
+        self._matrix, self._names, self._lit = matrix, names, lit
+        self.update()
+
+    def heightForWidth(self, width: int) -> int:
+        return width
+
+    def sizeHint(self) -> QSize:
+        return QSize(240, 240)
+
+    def cell_rect(self, row: int, col: int) -> QRectF:
+        margin = self._margin()
+        side = (min(self.width(), self.height()) - margin - 1) / len(self._names)
+        return QRectF(margin + col * side, margin + row * side, side, side)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self._names:
+            return
+        colours = heat_bar(float(self._matrix.max())).of(self._matrix)
+        with QPainter(self) as painter:
+            self._draw_names(painter)
+            font = painter.font()
+            font.setPointSizeF(font.pointSizeF() * 0.8)
+            painter.setFont(font)
+            for cell in np.ndindex(self._matrix.shape):
+                area, value = self.cell_rect(*cell).adjusted(0, 0, -1, -1), self._matrix[cell]
+                grey = QColor(128, 128, 128, 90 if cell[0] == cell[1] else 25)
+                painter.fillRect(area, QColor(*colours[cell].tolist()) if value else grey)
+                text = f"{value:.3f}"[1:] if value >= 0.0005 else "≈0"
+                if value and painter.fontMetrics().horizontalAdvance(".000") < area.width():
+                    painter.setPen(QColor("white" if is_dark(colours[cell]) else "black"))
+                    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
+            if self._lit:
+                painter.setPen(QPen(QColor("#00b7ff"), 3))
+                painter.drawRect(self.cell_rect(*self._lit).adjusted(0, 0, -1, -1))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if cell := self._cell_at(event.position()):
+            self.clicked.emit(*cell)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (cell := self._cell_at(event.pos().toPointF())):
+            text = (
+                f"{self._names[cell[0]]} against {self._names[cell[1]]}: {self._matrix[cell]:.4f}"
+            )
+            QToolTip.showText(event.globalPos(), w.tip(text), self)
+            return True
+        return super().event(event)
+
+    def _margin(self) -> int:
+        return min(max(map(self.fontMetrics().horizontalAdvance, self._names)) + 8, _MOST_MARGIN)
+
+    def _cell_at(self, position: QPointF) -> Cell | None:
+        cells = ((row, col) for row, col in np.ndindex(self._matrix.shape) if row != col)
+        return next((cell for cell in cells if self.cell_rect(*cell).contains(position)), None)
+
+    def _draw_names(self, painter: QPainter) -> None:
+        font, side = painter.font(), self.cell_rect(0, 0).height()
+        font.setPointSizeF(font.pointSizeF() * min(side / self.fontMetrics().height(), 1))
+        painter.save()
+        painter.setFont(font)
+        room, middle = self._margin() - 4, Qt.AlignmentFlag.AlignVCenter
+        for place, name in enumerate(self._names):
+            text = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, room)
+            start = self.cell_rect(place, place).top()
+            painter.drawText(
+                QRectF(0, start, room, side), middle | Qt.AlignmentFlag.AlignRight, text
+            )
+            painter.rotate(-90)
+            painter.drawText(QRectF(-room, start, room, side), middle, text)
+            painter.rotate(90)
+        painter.restore()
+
+
+class ConflictPanel(QWidget):
+    def __init__(self, live: LiveFusion) -> None:
+        super().__init__()
+        self._live = live
+        self.pairs, self.heat_map = w.Chooser(), HeatMap()
+        self.totals, self._axes = w.label(wrap=True), w.hint()
+        self.totals.setToolTip(
+            "The floor is the total if they agreed on every tile: even equal layers conflict\n"
+            "on tiles that straddle a boundary. The ceiling is the total if they never agreed."
+        )
+        self.pairs.currentIndexChanged.connect(lambda: self._light(None))
+        self.heat_map.clicked.connect(self._clicked)
+        self.setLayout(
+            w.column(self.pairs, self.heat_map, self.totals, self._axes, w.STRETCH, margin=8)
+        )
+        live.changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        shown = self._live.shown
+        conflicts = shown.conflicts if shown else {}
+        for widget in (self.pairs, self.heat_map, self._axes):
+            widget.setVisible(bool(conflicts))
+        if shown is None or not conflicts:
+            self.totals.setText("No two experts have painted the same tile of this image yet.")
+            return
+        names = [expert.name for expert in shown.fusion.experts]
+        self.pairs.offer((f"{names[e]} and {names[f]}", (e, f)) for e, f in conflicts)
+        pair = self.pairs.value
+        conflict, lit = (
+            conflicts[pair],
+            shown.lit[1] if shown.lit and shown.lit[0] == pair else None,
+        )
+        self.heat_map.show_matrix(conflict.matrix, shown.fusion.legend.class_names, lit)
+        self.totals.setText(
+            f"Total {conflict.total:.4f} on {counted(conflict.tiles, 'tile')} of this image, "
+            f"between a floor of {conflict.floor:.4f} and a ceiling of {conflict.ceiling:.4f}."
+        )
+        self._axes.setText(
+            f"Rows: {names[pair[0]]}. Columns: {names[pair[1]]}. "
+            "Click a cell to light up its tiles."
+        )
+
+    def _clicked(self, row: int, col: int) -> None:
+        if shown := self._live.shown:
+            experts, classes = shown.fusion.experts, shown.fusion.legend.classes
+            e, f = self.pairs.value
+            lit = Lit((experts[e].id, experts[f].id), (classes[row].id, classes[col].id))
+            self._light(None if lit == self._live.wish.lit else lit)
+
+    def _light(self, lit: Lit | None) -> None:
+        self._live.show(replace(self._live.wish, lit=lit))

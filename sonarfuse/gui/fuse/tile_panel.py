@@ -1,0 +1,71 @@
+"""Everything about one tile: what each expert said, what the fusion made of it, and why."""
+
+from html import escape
+
+from PySide6.QtWidgets import QFrame, QTextBrowser
+
+from sonarfuse._base.options import Criterion
+from sonarfuse.belief.opinions import classes_in
+from sonarfuse.study.explanation import decision_name, expert_masses, reason
+from sonarfuse.study.pipeline import ImageFusion
+
+_MEASURES = (Criterion.MASS, Criterion.BEL, Criterion.PL, Criterion.BETP)
+
+
+class TilePanel(QTextBrowser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.document().setDocumentMargin(8)
+        self.show_tile(None, None)
+
+    def show_tile(self, fusion: ImageFusion | None, tile: tuple[int, int] | None) -> None:
+        if fusion is None or tile is None:
+            self.setPlainText("Click a tile of the map to see why it was decided so.")
+            return
+        row, fused, names = int(fusion.counts.index[tile]), fusion.fused, fusion.legend.class_names
+        decision = decision_name(int(fused.decision[row]), int(fused.candidates[row]), names)
+        parts = [
+            f"<h3 style='margin:0'>{escape(decision)}</h3>",
+            f"<div>Tile in row {tile[0]}, column {tile[1]}</div>",
+            f"<p>{escape(reason(fusion, row))}</p>",
+        ]
+        if fused.n_experts[row]:
+            parts += [_experts(fusion, row), _measures(fusion, row)]
+        self.setHtml("".join(parts))
+
+
+def _experts(fusion: ImageFusion, row: int) -> str:
+    lines = []
+    for place, expert in enumerate(fusion.experts):
+        masses = expert_masses(fusion, row, place)
+        said = ", ".join(f"{escape(name)}&nbsp;{mass:.2f}" for name, mass in masses)
+        lines.append(f"<tr><td>{escape(expert.name)}</td><td>{said or '<i>abstains</i>'}</td></tr>")
+    return (
+        "<div><b>Each expert's masses</b></div>"
+        f"<table cellpadding='3' cellspacing='0'>{''.join(lines)}</table>"
+    )
+
+
+def _measures(fusion: ImageFusion, row: int) -> str:
+    fused = fusion.fused
+
+    def line(name: str, cells: list[str], tag: str = "td") -> str:
+        figures = "".join(f"<{tag} align='right'>{cell}</{tag}>" for cell in cells)
+        return f"<tr><{tag} align='left'>{name}</{tag}>{figures}</tr>"
+
+    lines = [line("Fused", list(_MEASURES), "th")]
+    for x in sorted(classes_in(int(fused.opinions.named[row])), key=lambda x: -fused.betp[row, x]):
+        entry = fusion.legend.classes[x]
+        name = f"<span style='color:{entry.colour}'>■</span>&nbsp;{escape(entry.name)}"
+        lines.append(line(name, [f"{getattr(fused, m)[row, x]:.3f}" for m in _MEASURES]))
+    for name in ("mixture", "ignorance", "conflict"):
+        if (value := getattr(fused, name)[row]) or name != "mixture":
+            lines.append(line(f"<i>{name}</i>", [f"{value:.3f}"]))
+    note = ""
+    if fused.conflict[row] and fusion.settings.rule != "consensus":
+        note = "<p>The conflict is shown as it was before this rule shared it out.</p>"
+    return (
+        "<table width='100%' cellpadding='3' cellspacing='0' style='margin-top:10px'>"
+        f"{''.join(lines)}</table>{note}"
+    )

@@ -1,0 +1,209 @@
+"""The Fuse workspace: a map of the result, with the experts' layers beside it on request."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QPointF, Qt, QTimer
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QGridLayout, QProgressBar, QTabWidget
+
+from sonarfuse._base.box import Box
+from sonarfuse._base.options import Rule
+from sonarfuse.annotation.regions import Point
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.canvas.canvas import Canvas, Tool
+from sonarfuse.gui.canvas.marks import draw_tag, outlined
+from sonarfuse.gui.canvas.rasters import draw_map
+from sonarfuse.gui.canvas.scene import Scene
+from sonarfuse.gui.canvas.view import Samples, View
+from sonarfuse.gui.commands import Commands, Handler
+from sonarfuse.gui.fuse.live import LiveFusion, Wish
+from sonarfuse.gui.fuse.map_key import MapKey
+from sonarfuse.gui.fuse.matrix import ConflictPanel
+from sonarfuse.gui.fuse.settings_panel import MethodPanel, WeightsPanel
+from sonarfuse.gui.fuse.tile_panel import TilePanel
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.gui.workspace import Workspace
+from sonarfuse.report.maps import MEANINGS, MapKind
+from sonarfuse.store.manifest import Expert
+from sonarfuse.study.explanation import decision_name
+
+
+class _Picker(Tool):
+    cursor = Qt.CursorShape.PointingHandCursor
+    drag_pans = True
+
+    def __init__(self, pick: Callable[[Point | None], None]) -> None:
+        self._pick = pick
+
+    def release(self, point: Point, view: View) -> None:
+        self._pick(point if Box.of(view.shape).holds(*point) else None)
+
+    def key(self, key: Qt.Key) -> None:
+        if key == Qt.Key.Key_Escape:
+            self._pick(None)
+
+
+class FuseWorkspace(Workspace):
+    def __init__(self, bench: Workbench, scene: Scene, commands: Commands) -> None:
+        super().__init__()
+        self._bench, self._scene, self._commands = bench, scene, commands
+        self.live = LiveFusion(self, bench)
+        self._picked: Point | None = None
+        self._picker = _Picker(self._pick)
+        self._draw_exclusion = scene.labels(lambda: None)
+        self.canvas = scene.canvas(self._draw_map, self._draw_picked)
+        self.canvas.set_tool(self._picker)
+        self.beside: dict[Expert, Canvas] = {}
+        self._grid = QGridLayout()
+        self._grid.setSpacing(2)
+        self._grid.addWidget(self.canvas, 0, 0)
+        self.key = MapKey()
+        self.setLayout(w.column(self._make_bar(), self._grid, self.key, spacing=0))
+        self._make_panel()
+        self.live.changed.connect(self._follow)
+        bench.image_changed.connect(lambda: self._pick(None))
+        bench.manifest_changed.connect(self._arrange)
+        self._arrange()
+        self._choose_map()
+
+    def handlers(self) -> dict[str, Handler]:
+        return {"side_by_side": self._arrange}
+
+    def set_active(self, active: bool) -> None:
+        self.live.set_active(active)
+
+    def describe(self, row: int, col: int) -> str:
+        if self.live.shown is None:
+            return ""
+        fusion = self.live.shown.fusion
+        fused, tile = fusion.fused, fusion.counts.tile
+        at = fusion.counts.index[row // tile, col // tile]
+        text = decision_name(
+            int(fused.decision[at]), int(fused.candidates[at]), fusion.legend.class_names
+        )
+        measure = self.live.wish.kind.name.lower()
+        if measure in ("confidence", "conflict", "mixture", "ignorance") and fused.n_experts[at]:
+            text += f", {measure} {getattr(fused, measure)[at]:.3f}"
+        return text
+
+    def problem(self) -> str:
+        return self.live.problem
+
+    def _make_bar(self) -> w.Part:
+        self.maps = w.Chooser((kind.value, kind) for kind in MapKind)
+        self.maps.setMinimumContentsLength(16)
+        self.other_rule = w.Chooser()
+        self.other_rule.setMinimumContentsLength(14)
+        self.maps.activated.connect(self._choose_map)
+        self.other_rule.activated.connect(self._choose_map)
+        self._meaning = w.hint()
+        self._unlight = w.button("Back to the map", self._choose_map, "close")
+        self._progress = QProgressBar(maximum=100)
+        self._progress.setMaximumWidth(120)
+        self._cancel = w.button("Cancel", self.live.cancel)
+        self._ticker = QTimer(self, interval=300)
+        self._ticker.timeout.connect(self._show_progress)
+        self.live.worker.busy_changed.connect(self._busy_changed)
+        beside = w.action_button(self._commands["side_by_side"])
+        parts = (self.maps, self.other_rule, self._unlight, self._meaning, self._progress)
+        bar = w.row(w.label(" Map"), *parts, self._cancel, beside, margin=3)
+        bar.setStretchFactor(self._meaning, 1)
+        for widget in (self._unlight, self._progress, self._cancel):
+            widget.hide()
+        return bar
+
+    def _make_panel(self) -> None:
+        self.method, self.weights = MethodPanel(self._bench), WeightsPanel(self._bench)
+        self.tile, self.conflict = TilePanel(), ConflictPanel(self.live)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(w.scrolling(w.column(self.conflict)), "Conflict matrix")
+        self.tabs.addTab(self.tile, "Tile")
+        self.tabs.addTab(w.scrolling(w.column(self.weights)), "Weights")
+        self.panel = w.holding(w.column(self.method, self.tabs, margin=8, spacing=8))
+
+    def _choose_map(self) -> None:
+        self.live.show(Wish(self.maps.value, self.other_rule.value))
+        self.other_rule.setVisible(self.maps.value is MapKind.RULES_DIFFER)
+
+    def _arrange(self) -> None:
+        manifest = self._bench.manifest
+        rules = (Rule.PCR5, Rule.CONSENSUS, Rule.PCR6, Rule.DEMPSTER)
+        self.other_rule.offer(
+            (f"against {r.label}", r) for r in rules if r != manifest.settings.rule
+        )
+        self.live.show(replace(self.live.wish, other_rule=self.other_rule.value))
+        experts = [e for e in manifest.experts if e.id not in manifest.settings.left_out]
+        if not self._commands["side_by_side"].isChecked():
+            experts = []
+        if experts == list(self.beside):
+            return
+        for canvas in self.beside.values():
+            self._grid.removeWidget(canvas)
+            canvas.hide()
+            canvas.deleteLater()
+        self.beside = {expert: self._canvas_of(expert) for expert in experts}
+        across = math.ceil(math.sqrt(len(experts) + 1))
+        for place, canvas in enumerate(self.beside.values(), 1):
+            self._grid.addWidget(canvas, *divmod(place, across))
+
+    def _canvas_of(self, expert: Expert) -> Canvas:
+        def draw_name(painter: QPainter, view: View) -> None:
+            draw_tag(painter, QPointF(6, 6), expert.name)
+
+        labels = self._scene.labels(partial(str, expert.id))
+        canvas = self._scene.canvas(labels, self._draw_picked, draw_name)
+        canvas.set_tool(self._picker)
+        return canvas
+
+    def _follow(self) -> None:
+        shown = self.live.shown
+        lit = bool(shown and shown.lit)
+        self._unlight.setVisible(lit)
+        self._meaning.setText(
+            "The tiles behind one cell of the matrix." if lit else MEANINGS[self.live.wish.kind]
+        )
+        self.key.show_key(shown.tile_map if shown else None)
+        self.tile.show_tile(shown.fusion if shown else None, self._picked_tile())
+        self._scene.changed.emit()
+
+    def _busy_changed(self, busy: bool) -> None:
+        if not busy:
+            self._ticker.stop()
+            self._show_progress()
+        elif not self._ticker.isActive():
+            self._ticker.start()
+
+    def _show_progress(self) -> None:
+        self._progress.setValue(int(100 * self.live.worker.share_done))
+        for widget in (self._progress, self._cancel):
+            widget.setVisible(self.live.worker.busy)
+
+    def _pick(self, point: Point | None) -> None:
+        self._picked = point
+        if point is not None:
+            self.tabs.setCurrentWidget(self.tile)
+        self._follow()
+
+    def _picked_tile(self) -> tuple[int, int] | None:
+        if self._picked is None or self.live.shown is None:
+            return None
+        tile = self.live.shown.fusion.counts.tile
+        return int(self._picked[0]) // tile, int(self._picked[1]) // tile
+
+    def _draw_map(self, painter: QPainter, samples: Samples) -> None:
+        if (shown := self.live.shown) and (image := self._bench.image):
+            opacity = min(1.25 * self._scene.display.opacity, 1)
+            if shown.lit:
+                size = len(samples.cols), len(samples.rows)
+                painter.fillRect(samples.x, samples.y, *size, QColor(0, 0, 0, 110))
+                opacity = max(opacity, 0.75)
+            draw_map(painter, samples, shown.tile_map, image.validity, opacity)
+        self._draw_exclusion(painter, samples)
+
+    def _draw_picked(self, painter: QPainter, view: View) -> None:
+        if (tile := self._picked_tile()) and (shown := self.live.shown):
+            area = view.rect(Box.cell(*tile, shown.fusion.counts.tile) & Box.of(view.shape))
+            outlined(painter, lambda: painter.drawRect(area.adjusted(-2, -2, 2, 2)))

@@ -1,0 +1,116 @@
+"""The project's images, with how much of each every expert has painted."""
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from sonarfuse._base.errors import SonarFuseError
+from sonarfuse._base.progress import Progress, tracked
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.gui.tasks import Worker
+from sonarfuse.store.layers import Layers
+from sonarfuse.store.manifest import Manifest
+from sonarfuse.study.coverage import stored_coverage
+
+_IMAGE_ID = Qt.ItemDataRole.UserRole
+_RECOUNT_MS = 10_000  # for what others paint meanwhile
+_MOST_UNFOLDED = 6
+
+# By image id: what the figures were counted from, and each expert's figure by id.
+_Counted = dict[str, tuple[object, dict[str, str]]]
+
+
+class ImageList(QTreeWidget):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(columnCount=2)
+        self.setHeaderHidden(True)
+        self.setIndentation(14)
+        self._bench = bench
+        self._listed: object = None
+        self._items: dict[str, QTreeWidgetItem] = {}
+        self._counted: _Counted = {}
+        self._worker = Worker(self)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.currentItemChanged.connect(self._picked)
+        bench.manifest_changed.connect(self._follow)
+        bench.image_changed.connect(self._follow)
+        bench.autosave.saved.connect(self._recount)
+        timer = QTimer(self)
+        timer.timeout.connect(self._recount)
+        timer.start(_RECOUNT_MS)
+        self._follow()
+
+    def step(self, direction: int) -> None:
+        ids = list(self._items)
+        if self._bench.wanted_image in ids:
+            place = ids.index(self._bench.wanted_image) + direction
+            if 0 <= place < len(ids):
+                self._bench.show_image(ids[place])
+            else:
+                self._bench.notice.emit(f"This is the {'last' if place > 0 else 'first'} image.")
+
+    def _follow(self) -> None:
+        manifest = self._bench.manifest
+        with QSignalBlocker(self):
+            if (manifest.images, manifest.experts) != self._listed:
+                self._fill(manifest)
+            if shown := self._items.get(self._bench.wanted_image):
+                self.setCurrentItem(shown)
+                shown.setExpanded(True)
+        self._recount()
+
+    def _fill(self, manifest: Manifest) -> None:
+        self.clear()
+        self._listed, self._items = (manifest.images, manifest.experts), {}
+        for image in manifest.images:
+            item = self._items[image.id] = QTreeWidgetItem(self, [image.name])
+            rows, cols = image.ground.shape
+            item.setToolTip(0, w.tip(f"{image.name}: {cols:,} × {rows:,} pixels. {image.credit}"))
+            item.setData(0, _IMAGE_ID, image.id)
+            item.setFirstColumnSpanned(True)
+            font = item.font(0)
+            font.setBold(True)
+            item.setFont(0, font)
+            for expert in manifest.experts:
+                line = QTreeWidgetItem(item, [expert.name])
+                line.setTextAlignment(
+                    1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                )
+                line.setToolTip(1, "The share that is painted; ✓ marks it as finished.")
+                line.setFlags(Qt.ItemFlag.ItemIsEnabled)
+            item.setExpanded(len(manifest.images) <= _MOST_UNFOLDED)
+        self._show(self._counted)
+
+    def _picked(self, item: QTreeWidgetItem | None) -> None:
+        if item is not None:
+            self._bench.show_image((item.parent() or item).data(0, _IMAGE_ID))
+
+    def _recount(self) -> None:
+        store, manifest, counted = Layers(self._bench.folder), self._bench.manifest, self._counted
+        self._worker.supersede(lambda p: _count(store, manifest, counted, p), self._show)
+
+    def _show(self, counted: _Counted) -> None:
+        for image_id, item in self._items.items():
+            if image_id in counted:
+                for place, expert in enumerate(self._bench.manifest.experts):
+                    if line := item.child(place):
+                        line.setText(1, counted[image_id][1].get(expert.id, "–"))
+
+
+def _count(store: Layers, manifest: Manifest, counted: _Counted, progress: Progress) -> _Counted:
+    """Fills ``counted`` as it goes, so that a count which is cut short is not wasted."""
+    for image in tracked(manifest.images, progress):
+        stamps = [
+            store.stamp(manifest, image, owner) for owner in manifest.layers.get(image.id, ())
+        ]
+        source = (stamps, manifest.legend, manifest.experts)
+        if image.id not in counted or counted[image.id][0] != source:
+            try:
+                figures = {e: str(c) for e, c in stored_coverage(store, manifest, image).items()}
+            except SonarFuseError:
+                figures = {expert.id: "?" for expert in manifest.experts}
+            counted[image.id] = source, figures
+    return counted

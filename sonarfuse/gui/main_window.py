@@ -1,0 +1,122 @@
+"""The window: the welcome screen, or one open project."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
+
+from sonarfuse import __version__
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.commands import Commands
+from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.guide import GuideDialog
+from sonarfuse.gui.dialogs.keys import KeysDialog
+from sonarfuse.gui.dialogs.new_project import NewProjectDialog, SampleDialog
+from sonarfuse.gui.project_page import ProjectPage
+from sonarfuse.gui.welcome import Welcome, remember
+from sonarfuse.store.folder import MANIFEST, Folder
+
+_ABOUT = (
+    f"SonarFuse {__version__}, under the MIT licence.\n\nIt follows Martin and Osswald, "
+    "Human experts fusion for image classification (2006)."
+)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAcceptDrops(True)
+        self.setWindowTitle("SonarFuse")
+        self.commands = Commands(self)
+        self.page: ProjectPage | None = None
+        self.welcome = Welcome(self.commands)
+        self.welcome.chosen.connect(self.open_project)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self.setCentralWidget(self._pages)
+        self.commands.bind(
+            {
+                "new": self._new_project,
+                "open": self._choose_project,
+                "sample": self._open_sample,
+                "quit": self.close,
+                "keys": lambda: KeysDialog(self, self.commands).ask(),
+                "guide": lambda: GuideDialog(self, self.commands).ask(),
+                "about": lambda: w.tell(self, _ABOUT, warning=False),
+            }
+        )
+        room = self.screen().availableSize()
+        self.resize(min(1440, room.width() - 8), min(900, room.height() - 40))
+        if geometry := QSettings().value("geometry"):
+            self.restoreGeometry(geometry)
+
+    def open_project(self, path: Path) -> None:
+        with w.telling_errors(self):
+            folder = Folder(path)
+            folder.read()
+            if not self.close_project():
+                return
+            self.page = ProjectPage(self, folder.path, self.commands)
+            self._pages.addWidget(self.page)
+            self._pages.setCurrentWidget(self.page)
+            self.commands.bind({"close": self.close_project})
+            self.setWindowTitle(f"{folder.path.name} — SonarFuse")
+            remember(folder.path)
+
+    def save(self) -> bool:
+        return self.page is None or self.page.bench.autosave.flush()
+
+    def close_project(self) -> bool:
+        """False if the user would rather keep unsaved work open."""
+        if self.page is None:
+            return True
+        if not self.save():
+            question = f"Your latest work is not saved. {self.page.bench.autosave.problem}"
+            if not w.confirm(self, question, "Close and lose it", "Keep it open"):
+                return False
+        page, self.page = self.page, None
+        page.shut()
+        self._pages.removeWidget(page)
+        page.deleteLater()
+        self.commands.unbind(["close"])
+        self.welcome.list_recent()
+        self.setWindowTitle("SonarFuse")
+        return True
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        QSettings().setValue("geometry", self.saveGeometry())
+        event.setAccepted(self.close_project())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        event.accept()
+        # Later, so that the file manager does not hang while a dialog is open.
+        QTimer.singleShot(0, self, lambda: self._take_dropped(paths))
+
+    def _take_dropped(self, paths: Sequence[Path]) -> None:
+        with w.telling_errors(self):
+            if paths[0].name == MANIFEST or (paths[0] / MANIFEST).is_file():
+                self.open_project(paths[0])
+            elif self.page is None:
+                self._new_project(paths)
+            else:
+                self.page.errands.take_dropped(paths)
+
+    def _new_project(self, images: Sequence[Path] = ()) -> None:
+        dialog = NewProjectDialog(self, images)
+        if dialog.ask():
+            self.open_project(dialog.folder.path)
+
+    def _choose_project(self) -> None:
+        if path := files.choose_folder(self, "Open a project's folder"):
+            self.open_project(path)
+
+    def _open_sample(self) -> None:
+        dialog = SampleDialog(self)
+        if dialog.ask():
+            self.open_project(dialog.folder.path)

@@ -1,0 +1,149 @@
+"""The window's contents while a project is open."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, Qt, QTimer
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.annotate.workspace import AnnotateWorkspace
+from sonarfuse.gui.canvas.scene import Scene
+from sonarfuse.gui.commands import Commands, Handler
+from sonarfuse.gui.display_panel import DisplayPanel
+from sonarfuse.gui.errands import Errands
+from sonarfuse.gui.fuse.workspace import FuseWorkspace
+from sonarfuse.gui.image_list import ImageList
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.gui.status import StatusLine
+from sonarfuse.gui.tasks import Worker
+from sonarfuse.gui.workspace import Workspace
+from sonarfuse.store.folder import Folder
+
+
+class ProjectPage(QWidget):
+    def __init__(self, parent: QWidget, path: Path, commands: Commands) -> None:
+        super().__init__(parent)
+        self._commands = commands
+        self.bench = bench = Workbench(self, Folder(path))
+        self.scene = Scene(self, bench)
+        self.errands = Errands(self, bench)
+        self.annotate = AnnotateWorkspace(bench, self.scene, commands)
+        self.fuse = FuseWorkspace(bench, self.scene, commands)
+        self._workspaces: dict[str, Workspace] = {"annotate": self.annotate, "fuse": self.fuse}
+        self.workspace: Workspace = self.annotate
+        self.images, self.display = ImageList(bench), DisplayPanel(self.scene, commands)
+        self.status = StatusLine(bench, self.scene, lambda *at: self.workspace.describe(*at))
+        self.banner = w.label(role="banner", wrap=True)
+        self._lay_out()
+        commands.bind(self._handlers())
+        for signal in (
+            bench.autosave.state_changed,
+            bench.image_changed,
+            bench.layers_changed,
+            bench.painter_changed,
+            self.scene.backdrop.changed,
+            self.fuse.live.changed,
+        ):
+            signal.connect(self._show_problem)
+        self._recheck = QTimer(self, interval=2000)  # another window may let go of a layer
+        self._recheck.timeout.connect(self._show_problem)
+        # Only a project of simulated layers opens on them: a person should not see others' work.
+        experts = bench.manifest.experts
+        first = "fuse" if experts and all(expert.simulated for expert in experts) else "annotate"
+        settings = QSettings()
+        self._enter(str(settings.value(self._setting("workspace"), first)))
+        bench.show_image(str(settings.value(self._setting("image"), "")))
+
+    def shut(self) -> None:
+        """Remember the layout, and stop everything that could still call back."""
+        settings = QSettings()
+        settings.setValue("splitter", self._splitter.saveState())
+        settings.setValue(self._setting("image"), self.bench.wanted_image)
+        self._commands.unbind([*self._handlers(), *self.workspace.handlers()])
+        for timer in self.findChildren(QTimer):
+            timer.stop()
+        for worker in self.findChildren(Worker):
+            worker.stop()
+        self.bench.shut()
+
+    def _lay_out(self) -> None:
+        def tools(*names: str, with_text: bool = False) -> list[QWidget]:
+            return [w.action_button(self._commands[name], with_text) for name in names]
+
+        bar = w.row(
+            *tools(*self._workspaces, with_text=True),
+            w.divider(),
+            *tools("undo", "redo"),
+            w.divider(),
+            *tools("zoom_out", "zoom_in", "fit"),
+            w.divider(),
+            *tools("overlay", "grid"),
+            w.STRETCH,
+            *tools("import", "export_maps", "export_report", with_text=True),
+            margin=4,
+            spacing=2,
+        )
+        heading = w.row(
+            w.label("Images", "heading"),
+            w.STRETCH,
+            *tools("previous_image", "next_image", "add_images"),
+            spacing=0,
+        )
+        self._middles, self._panels = QStackedWidget(), QStackedWidget()
+        for workspace in self._workspaces.values():
+            self._middles.addWidget(workspace)
+            self._panels.addWidget(workspace.panel)
+        self._splitter = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
+        self._splitter.addWidget(w.holding(w.column(heading, self.images, self.display, margin=8)))
+        self._splitter.addWidget(self._middles)
+        self._splitter.addWidget(self._panels)
+        self._splitter.setStretchFactor(1, 1)
+        self._splitter.setSizes([215, 800, 335])
+        if state := QSettings().value("splitter"):
+            self._splitter.restoreState(state)
+        page = w.column(
+            bar, w.rule(), self.banner, self._splitter, w.rule(), self.status, spacing=0
+        )
+        page.setStretchFactor(self._splitter, 1)
+        self.setLayout(page)
+
+    def _handlers(self) -> dict[str, Handler]:
+        return {
+            **{name: partial(self._enter, name) for name in self._workspaces},
+            **self.display.handlers(),
+            **self.errands.handlers(),
+            "save": self.bench.autosave.flush,
+            "previous_image": partial(self.images.step, -1),
+            "next_image": partial(self.images.step, 1),
+            "zoom_in": lambda: self.workspace.canvas.zoom(1.5),
+            "zoom_out": lambda: self.workspace.canvas.zoom(1 / 1.5),
+            "fit": self.scene.viewport.fit,
+        }
+
+    def _setting(self, name: str) -> str:
+        return f"projects/{self.bench.manifest.id}/{name}"
+
+    def _enter(self, name: str) -> None:
+        self.workspace.set_active(False)
+        self._commands.unbind(self.workspace.handlers())
+        self.workspace = self._workspaces[name]
+        self._commands[name].setChecked(True)
+        self._commands.bind(self.workspace.handlers())
+        self.workspace.set_active(True)
+        self._middles.setCurrentWidget(self.workspace)
+        self._panels.setCurrentWidget(self.workspace.panel)
+        QSettings().setValue(self._setting("workspace"), name)
+        self._show_problem()
+
+    def _show_problem(self) -> None:
+        unsaved = self.bench.autosave.problem
+        problem = (
+            (unsaved and f"Your latest work is not saved, so keep this window open. {unsaved}")
+            or self.bench.problem
+            or self.scene.backdrop.problem
+            or self.workspace.problem()
+        )
+        self.banner.setText(problem)
+        self.banner.setVisible(bool(problem))
+        self._recheck.start() if problem else self._recheck.stop()

@@ -1,0 +1,82 @@
+"""An image with its layers, as the window holds them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from filelock import BaseFileLock
+
+from sonarfuse._base.errors import SonarFuseError
+from sonarfuse.annotation.history import History
+from sonarfuse.annotation.layer import Layer
+from sonarfuse.annotation.validity import Validity
+from sonarfuse.store.layers import Layers, Stamp, Stored
+from sonarfuse.store.manifest import EXCLUSION, NO_DATA, Image, Manifest
+
+
+@dataclass(eq=False)
+class OpenLayer:
+    image: Image
+    owner: str
+    layer: Layer
+    revision: int = 0
+    stamp: Stamp = ()  # of the file that it was last read from or written to
+    fault: str = ""  # why it could not be read; such a layer is never shown, edited or fused
+    lock: BaseFileLock | None = None
+
+    def release(self) -> None:
+        if self.lock is not None:
+            self.lock.release()
+            self.lock = None
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    stamp: Stamp
+    fault: str
+
+
+@dataclass(eq=False)
+class OpenImage:
+    record: Image
+    layers: dict[str, OpenLayer] = field(default_factory=dict)  # by owner
+    history: History = field(default_factory=History)
+
+    def __getitem__(self, owner: str) -> OpenLayer:
+        if owner not in self.layers:
+            self.layers[owner] = OpenLayer(self.record, owner, Layer(self.record.ground.shape))
+        return self.layers[owner]
+
+    @property
+    def validity(self) -> Validity:
+        return Validity(self[NO_DATA].layer, self[EXCLUSION].layer)
+
+    @property
+    def stamps(self) -> dict[str, Stamp]:
+        return {owner: layer.stamp for owner, layer in self.layers.items()}
+
+    def take_in(self, owner: str, found: Stored | Unreadable) -> None:
+        """Adopt what is now on disk. Undo steps from before would no longer fit."""
+        mine = self[owner]
+        if any(step.layer is mine.layer for step in self.history.undoable + self.history.redoable):
+            self.history = History()
+        mine.stamp = found.stamp
+        if isinstance(found, Unreadable):
+            mine.layer, mine.fault = Layer(mine.layer.shape), found.fault
+        else:
+            mine.layer, mine.revision, mine.fault = found.layer, found.revision, ""
+
+
+def changed_layers(
+    store: Layers, manifest: Manifest, image: Image, known: Mapping[str, Stamp]
+) -> dict[str, Stored | Unreadable]:
+    """Read the layers whose files are not the ones that are known. Runs on a worker."""
+    found: dict[str, Stored | Unreadable] = {}
+    for owner in (NO_DATA, EXCLUSION, *(expert.id for expert in manifest.experts)):
+        if (stamp := store.stamp(manifest, image, owner)) != known.get(owner, ()):
+            try:
+                stored = store.load(manifest, image, owner)
+                stored.layer.overview()
+                found[owner] = stored
+            except SonarFuseError as error:
+                found[owner] = Unreadable(stamp, str(error))
+    return found

@@ -1,0 +1,76 @@
+"""The status bar: what is under the pointer, and whether the work is saved."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from sonarfuse._base.box import Box
+from sonarfuse.annotation.regions import Point
+from sonarfuse.formats.sonar_image import Patch
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.canvas.scene import Scene
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.gui.tasks import Worker
+
+_NOTICE_MS = 5000
+
+
+class StatusLine(QWidget):
+    def __init__(self, bench: Workbench, scene: Scene, describe: Callable[[int, int], str]) -> None:
+        super().__init__()
+        self._bench, self._scene, self._describe = bench, scene, describe
+        self._reader = Worker(self)
+        self.position, self.value, self.under, self.saved = (w.label() for _ in range(4))
+        self.notice = w.label(role="notice")
+        self.notice.hide()
+        self.under.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.position.setMinimumWidth(
+            self.fontMetrics().horizontalAdvance("row 00000, column 00000")
+        )
+        self.value.setMinimumWidth(self.fontMetrics().horizontalAdvance("value 000000"))
+        line = w.row(self.position, self.value, self.under, self.notice, self.saved, spacing=16)
+        line.setContentsMargins(8, 3, 8, 3)
+        line.setStretchFactor(self.under, 1)
+        self.setLayout(line)
+        self._fade = QTimer(self, singleShot=True, interval=_NOTICE_MS)
+        self._fade.timeout.connect(self.notice.hide)
+        scene.hovered.connect(self._hovered)
+        bench.notice.connect(self._mention)
+        bench.autosave.state_changed.connect(self._show_saved)
+        self._show_saved()
+
+    def _mention(self, text: str) -> None:
+        self.notice.setText(self.fontMetrics().elidedText(text, w.ELIDE, self.width() * 2 // 3))
+        self.notice.show()
+        self._fade.start()
+
+    def _show_saved(self) -> None:
+        autosave = self._bench.autosave
+        state = "Not saved" if autosave.problem else "Saving…" if autosave.pending else "✓ Saved"
+        self.saved.setText(state)
+
+    def _hovered(self, point: Point | None) -> None:
+        image, sonar = self._bench.image, self._scene.backdrop.sonar
+        if image is None or point is None or not Box.of(image.record.ground.shape).holds(*point):
+            self._reader.cancel()
+            for part in (self.position, self.value, self.under):
+                part.clear()
+            return
+        row, col = int(point[0]), int(point[1])
+        self.position.setText(f"row {row}, column {col}")
+        if image.validity.no_data.at(row, col):
+            self.under.setText("no-data")
+        elif image.validity.exclusion.at(row, col):
+            self.under.setText("excluded")
+        else:
+            self.under.setText(self._describe(row, col))
+        if sonar is not None:
+            pixel = Box.cell(row, col, 1)
+            self._reader.supersede(
+                lambda _: sonar.read(pixel), self._show_value, lambda _: self.value.clear()
+            )
+
+    def _show_value(self, pixel: Patch) -> None:
+        values = " ".join(f"{value:.6g}" for value in pixel.values[0, 0].tolist())
+        self.value.setText(f"value {values}" if pixel.valid[0, 0] else "")

@@ -1,0 +1,274 @@
+"""Small pieces that the whole window shares. Users' text is always shown as plain text."""
+
+import html
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+import qtawesome
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QScrollArea,
+    QSlider,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from sonarfuse._base.errors import CancelledError, SonarFuseError
+
+STYLE = """
+QLabel[role="heading"] { font-weight: 600; }
+QLabel[role="title"] { font-size: 17pt; font-weight: 600; }
+QLabel[role="error"] { color: #d93a2f; }
+QLabel[role="notice"] { background: #ffe9a8; color: #3d2e00; padding: 0 6px; }
+QLabel[role="banner"] { background: #ffe9a8; color: #3d2e00; padding: 6px 10px; }
+"""
+ELIDE = Qt.TextElideMode.ElideRight
+STRETCH = 0  # in a row or column, the space that takes up the slack
+
+Part = QWidget | QLayout | int
+
+
+def icon(name: str, colour: str | None = None) -> QIcon:
+    """One of the Material Design icons."""
+    return cast(QIcon, qtawesome.icon(f"mdi6.{name}", **({"color": colour} if colour else {})))
+
+
+def swatch(colour: str, pattern: Qt.BrushStyle = Qt.BrushStyle.SolidPattern) -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        brush = painter.brush()
+        brush.setColor(QColor(colour))
+        brush.setStyle(pattern)
+        painter.fillRect(pixmap.rect(), brush)
+        painter.setPen(QColor("#606060"))
+        painter.drawRect(0, 0, 31, 31)
+        painter.drawRect(1, 1, 29, 29)
+    result = QIcon(pixmap)
+    result.addPixmap(pixmap, QIcon.Mode.Selected)  # or Qt would tint it
+    return result
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setProperty("role", role)
+    return widget
+
+
+def hint(text: str = "") -> QLabel:
+    """Quieter text that explains."""
+    widget = label(text, wrap=True)
+    palette = widget.palette()
+    colour = palette.windowText().color()
+    colour.setAlpha(170)
+    palette.setColor(widget.foregroundRole(), colour)
+    widget.setPalette(palette)
+    return widget
+
+
+def tip(text: str) -> str:
+    return f"<qt>{html.escape(text)}</qt>"
+
+
+def button(text: str, clicked: Callable[[], object], icon_name: str = "") -> QPushButton:
+    widget = QPushButton(text.replace("&", "&&"), autoDefault=False)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if icon_name:
+        widget.setIcon(icon(icon_name))
+    widget.clicked.connect(lambda: _attempt(widget, clicked))
+    return widget
+
+
+def action_button(action: QAction, with_text: bool = False) -> QToolButton:
+    widget = QToolButton(autoRaise=True)
+    widget.setIconSize(QSize(22, 22))
+    widget.setDefaultAction(action)
+    if with_text:
+        widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return widget
+
+
+def divider() -> QFrame:
+    line = QFrame(frameShape=QFrame.Shape.VLine, frameShadow=QFrame.Shadow.Sunken)
+    line.setFixedWidth(11)
+    return line
+
+
+def rule() -> QFrame:
+    line = QFrame()
+    line.setStyleSheet("background: rgba(128, 128, 128, 70)")
+    line.setFixedHeight(1)
+    return line
+
+
+def slider(low: int, high: int, value: int) -> QSlider:
+    widget = QSlider(Qt.Orientation.Horizontal)
+    widget.setMinimum(low)
+    widget.setMaximum(high)
+    widget.setValue(value)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return widget
+
+
+class Chooser(QComboBox):
+    """A combo box of Python values. Only the user's choices signal."""
+
+    def __init__(self, choices: Iterable[tuple[str, Any]] = ()) -> None:
+        super().__init__()
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(6)
+        self._values: list[Any] = []
+        self.offer(choices)
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()] if self.currentIndex() >= 0 else None
+
+    def offer(self, choices: Iterable[tuple[str, Any]]) -> None:
+        """Replace the choices, keeping the current one if it is still among them."""
+        before, choices = self.value, list(choices)
+        if choices == [(self.itemText(n), value) for n, value in enumerate(self._values)]:
+            return
+        self._values = [value for _, value in choices]
+        with QSignalBlocker(self):
+            self.clear()
+            self.addItems([text for text, _ in choices])
+        self.choose(before)
+
+    def choose(self, value: Any) -> None:
+        if value in self._values:
+            with QSignalBlocker(self):
+                self.setCurrentIndex(self._values.index(value))
+
+
+def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, margin, spacing)
+
+
+def column(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, spacing)
+
+
+def holding(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(holding(layout))
+    return area
+
+
+def empty_out(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+class Dialog(QDialog):
+    """A dialog whose `commit` may refuse, in which case it says why and stays open."""
+
+    def __init__(self, parent: QWidget, title: str, verb: str | None = "OK") -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.problem = label(role="error", wrap=True)
+        self.problem.hide()
+        kinds = QDialogButtonBox.StandardButton
+        self.buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel if verb else kinds.Close)
+        if verb:
+            self.buttons.button(kinds.Ok).setText(verb)
+        self.buttons.accepted.connect(self._try_commit)
+        self.buttons.rejected.connect(self.reject)
+
+    def lay_out(self, *parts: Part) -> None:
+        self.setLayout(column(*parts, self.problem, self.buttons, margin=12, spacing=8))
+
+    def commit(self) -> None:
+        """Check and act on the answers. A SonarFuseError keeps the dialog open."""
+
+    def ask(self) -> bool:
+        accepted = self.exec() == QDialog.DialogCode.Accepted
+        self.deleteLater()
+        return accepted
+
+    def complain(self, text: str) -> None:
+        self.problem.setText(text)
+        self.problem.setVisible(bool(text))
+
+    def _try_commit(self) -> None:
+        try:
+            self.commit()
+        except CancelledError:
+            return
+        except SonarFuseError as error:
+            self.complain(str(error))
+        else:
+            self.accept()
+
+
+def tell(parent: QWidget, text: str, warning: bool = True) -> None:
+    _ask(parent, QMessageBox.Icon.Warning if warning else QMessageBox.Icon.Information, text)
+
+
+def confirm(parent: QWidget, text: str, verb: str, otherwise: str = "Cancel") -> bool:
+    return _ask(parent, QMessageBox.Icon.Question, text, verb, otherwise)
+
+
+def confirm_or_cancel(parent: QWidget, text: str, verb: str) -> None:
+    if not confirm(parent, text, verb):
+        raise CancelledError("Cancelled.")
+
+
+@contextmanager
+def telling_errors(parent: QWidget) -> Iterator[None]:
+    try:
+        yield
+    except CancelledError:
+        pass
+    except SonarFuseError as error:
+        tell(parent, str(error))
+
+
+def _attempt(parent: QWidget, action: Callable[[], object]) -> None:
+    with telling_errors(parent.window()):
+        action()
+
+
+def _ask(parent: QWidget, kind: QMessageBox.Icon, text: str, yes: str = "OK", no: str = "") -> bool:
+    box = QMessageBox(kind, "SonarFuse", text, parent=parent, textFormat=Qt.TextFormat.PlainText)
+    agreeing = box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
+    if no:
+        box.setDefaultButton(box.addButton(no, QMessageBox.ButtonRole.RejectRole))
+    box.exec()
+    box.deleteLater()
+    return box.clickedButton() is agreeing
+
+
+def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if isinstance(part, QWidget):
+            layout.addWidget(part)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addStretch(1)
+    return layout

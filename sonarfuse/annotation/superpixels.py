@@ -58,7 +58,7 @@ def find_superpixels(brightness: Array, box: Box, step: int, size: float) -> Sup
     patches = slic(
         np.dstack([tone, 3 * roughness]),
         n_segments=max(int(brightness.size / across**2), 1),
-        compactness=0.08,
+        compactness=0.16,
         max_num_iter=5,
         convert2lab=False,
         start_label=1,

@@ -10,11 +10,10 @@ import sonarfuse
 from sonarfuse._base.errors import SonarFuseError
 from sonarfuse.cli.common import ProjectPath, progress_bar
 from sonarfuse.cli.results import print_summary
+from sonarfuse.gui.needs import drawn_off_screen, missing_for_window
 
 
 def show(project: Path | None) -> None:
-    from sonarfuse.gui.needs import missing_for_window
-
     if missing := missing_for_window():
         raise SonarFuseError(missing)
     from sonarfuse.gui.application import run
@@ -44,7 +43,7 @@ def demo(
         summary = project.report(project.path / "report", progress=part(progress, 0.5, 1))
     print_summary(summary, project.path / "report")
     print(f"Maps: {project.path / 'fused'}", flush=True)
-    if not no_window:
+    if not no_window and not drawn_off_screen():
         try:
             show(project.path)
         except SonarFuseError as error:

@@ -40,7 +40,7 @@ def run(project: Path | None) -> int:
     window.show()
     if project is not None:
         window.open_project(project)
-    QTimer.singleShot(300, threading.Thread(target=_compile_kernels, daemon=True).start)
+    QTimer.singleShot(300, lambda: threading.Thread(target=_compile_kernels, daemon=True).start())
     return application.exec()
 
 

@@ -121,7 +121,7 @@ class Errands(QObject):
             self._offer(f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out)
 
     def _offer(self, text: str, verb: str, path: Path) -> None:
-        if w.confirm(self._page, text, verb, "Close"):
+        if w.offer(self._page, text, verb):
             QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
     def _remove_image(self) -> None:

@@ -35,7 +35,10 @@ class StatusLine(QWidget):
         self.setLayout(line)
         self._fade = QTimer(self, singleShot=True, interval=_NOTICE_MS)
         self._fade.timeout.connect(self.notice.hide)
+        self._point: Point | None = None
         scene.hovered.connect(self._hovered)
+        for signal in (bench.layers_changed, scene.changed):
+            signal.connect(lambda: self._hovered(self._point))
         bench.notice.connect(self._mention)
         bench.autosave.state_changed.connect(self._show_saved)
         self._show_saved()
@@ -51,6 +54,7 @@ class StatusLine(QWidget):
         self.saved.setText(state)
 
     def _hovered(self, point: Point | None) -> None:
+        self._point = point
         image, sonar = self._bench.image, self._scene.backdrop.sonar
         if image is None or point is None or not Box.of(image.record.ground.shape).holds(*point):
             self._reader.cancel()

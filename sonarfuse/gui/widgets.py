@@ -29,6 +29,7 @@ from PySide6.QtWidgets import (
 from sonarfuse._base.errors import CancelledError, SonarFuseError
 
 STYLE = """
+QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
 QLabel[role="heading"] { font-weight: 600; }
 QLabel[role="title"] { font-size: 17pt; font-weight: 600; }
 QLabel[role="error"] { color: #d93a2f; }
@@ -229,6 +230,10 @@ def tell(parent: QWidget, text: str, warning: bool = True) -> None:
 
 def confirm(parent: QWidget, text: str, verb: str, otherwise: str = "Cancel") -> bool:
     return _ask(parent, QMessageBox.Icon.Question, text, verb, otherwise)
+
+
+def offer(parent: QWidget, text: str, verb: str) -> bool:
+    return _ask(parent, QMessageBox.Icon.Information, text, verb, "Close")
 
 
 def confirm_or_cancel(parent: QWidget, text: str, verb: str) -> None:

@@ -189,8 +189,8 @@ class PaintPanel(QWidget):
         choices, painter, image = self._easel.choices, self._bench.painter, self._bench.image
         key = self._commands.key
         self._painter.setText(f"Painting as {painter.name}" if painter else "")
-        self._certainty_title.setText(f"Certainty   {key('certainty')}")
-        self._size_title.setText(f"Brush size   {key('smaller')} {key('larger')}")
+        self._certainty_title.setText(f"Certainty (key {key('certainty')})")
+        self._size_title.setText(f"Brush size (keys {key('smaller')} and {key('larger')})")
         self.levels.button(choices.level).setChecked(True)
         with QSignalBlocker(self._size), QSignalBlocker(self._size_slider):
             self._size.setValue(choices.size)

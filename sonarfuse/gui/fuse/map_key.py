@@ -4,7 +4,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from sonarfuse.report.maps import ColourBar, TileMap
+from sonarfuse.formats.geotiff import Category
+from sonarfuse.report.maps import ColourBar
 
 _GAP, _SWATCH, _BAR = 10, 13, 220
 
@@ -14,11 +15,10 @@ class MapKey(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tile_map: TileMap | None = None
-        self.show_key(None)
+        self.show_key("", ())
 
-    def show_key(self, tile_map: TileMap | None) -> None:
-        self.tile_map = tile_map
+    def show_key(self, title: str, key: tuple[Category, ...] | ColourBar) -> None:
+        self.title, self._key = title, key
         self._fit()
         self.update()
 
@@ -26,12 +26,12 @@ class MapKey(QWidget):
         self._fit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.tile_map is None:
+        if not self.title:
             return
-        key, middle = self.tile_map.key, Qt.AlignmentFlag.AlignVCenter
+        key, middle = self._key, Qt.AlignmentFlag.AlignVCenter
         title, *places = self._places()
         with QPainter(self) as painter:
-            painter.drawText(title, middle, f"{self.tile_map.title}:")
+            painter.drawText(title, middle, f"{self.title}:")
             if isinstance(key, ColourBar):
                 bar = QRectF(places[0].left() + 14, places[0].center().y() - 6, _BAR, 12)
                 ramp = QLinearGradient(bar.topLeft(), bar.topRight())
@@ -50,14 +50,12 @@ class MapKey(QWidget):
                 painter.drawText(place.adjusted(_SWATCH + 4, 0, 0, 0), middle, category.name)
 
     def _fit(self) -> None:
-        bottom = self._places()[-1].bottom() if self.tile_map else self.fontMetrics().height() + 7
-        self.setFixedHeight(int(bottom) + 3)
+        self.setFixedHeight(int(self._places()[-1].bottom()) + 3)
 
     def _places(self) -> list[QRectF]:
         """For the title, then for the bar or each category."""
-        assert self.tile_map is not None
-        measure, key = self.fontMetrics().horizontalAdvance, self.tile_map.key
-        widths = [measure(self.tile_map.title) + 8]
+        measure, key = self.fontMetrics().horizontalAdvance, self._key
+        widths = [measure(self.title) + 8]
         if isinstance(key, ColourBar):
             widths.append(_BAR + 70)
         else:

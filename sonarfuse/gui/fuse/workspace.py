@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QGridLayout, QProgressBar, QTabWidget
 from sonarfuse._base.box import Box
 from sonarfuse._base.options import Rule
 from sonarfuse.annotation.regions import Point
+from sonarfuse.formats.geotiff import Category
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.canvas.canvas import Canvas, Tool
 from sonarfuse.gui.canvas.marks import draw_tag, outlined
@@ -60,14 +61,16 @@ class FuseWorkspace(Workspace):
         self._grid = QGridLayout()
         self._grid.setSpacing(2)
         self._grid.addWidget(self.canvas, 0, 0)
-        self.key = MapKey()
-        self.setLayout(w.column(self._make_bar(), self._grid, self.key, spacing=0))
+        self.key, self._class_key = MapKey(), MapKey()
+        self.setLayout(w.column(self._make_bar(), self._grid, self.key, self._class_key, spacing=0))
         self._make_panel()
         self.live.changed.connect(self._follow)
         bench.image_changed.connect(lambda: self._pick(None))
+        bench.image_changed.connect(self._lay_out_canvases)
         bench.manifest_changed.connect(self._arrange)
         self._arrange()
         self._choose_map()
+        self._follow()
 
     def handlers(self) -> dict[str, Handler]:
         return {"side_by_side": self._arrange}
@@ -145,8 +148,20 @@ class FuseWorkspace(Workspace):
             canvas.hide()
             canvas.deleteLater()
         self.beside = {expert: self._canvas_of(expert) for expert in experts}
-        across = math.ceil(math.sqrt(len(experts) + 1))
-        for place, canvas in enumerate(self.beside.values(), 1):
+        self._lay_out_canvases()
+        self._follow()
+
+    def _lay_out_canvases(self) -> None:
+        """In the number of columns that shows the image largest."""
+        canvases = [self.canvas, *self.beside.values()]
+        rows, cols = self._bench.image.record.ground.shape if self._bench.image else (1, 1)
+        across = max(
+            range(1, len(canvases) + 1),
+            key=lambda n: min(
+                self.width() / n / cols, self.height() / math.ceil(len(canvases) / n) / rows
+            ),
+        )
+        for place, canvas in enumerate(canvases):
             self._grid.addWidget(canvas, *divmod(place, across))
 
     def _canvas_of(self, expert: Expert) -> Canvas:
@@ -165,7 +180,10 @@ class FuseWorkspace(Workspace):
         self._meaning.setText(
             "The tiles behind one cell of the matrix." if lit else MEANINGS[self.live.wish.kind]
         )
-        self.key.show_key(shown.tile_map if shown else None)
+        self.key.show_key(*((shown.tile_map.title, shown.tile_map.key) if shown else ("", ())))
+        classes = (Category(e.name, e.colour) for e in self._bench.manifest.legend.values)
+        self._class_key.show_key("Layers", tuple(classes))
+        self._class_key.setVisible(bool(self.beside))
         self.tile.show_tile(shown.fusion if shown else None, self._picked_tile())
         self._scene.changed.emit()
 
@@ -199,7 +217,6 @@ class FuseWorkspace(Workspace):
             if shown.lit:
                 size = len(samples.cols), len(samples.rows)
                 painter.fillRect(samples.x, samples.y, *size, QColor(0, 0, 0, 110))
-                opacity = max(opacity, 0.75)
             draw_map(painter, samples, shown.tile_map, image.validity, opacity)
         self._draw_exclusion(painter, samples)
 

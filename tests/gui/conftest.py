@@ -1,0 +1,77 @@
+import gc
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QEvent, QSettings
+from PySide6.QtWidgets import QApplication
+
+from sonarfuse import Project
+from sonarfuse.gui.application import prepare
+from sonarfuse.gui.main_window import MainWindow
+from tests.gui.driver import Driver
+
+SHAPE = (320, 416)
+
+
+@pytest.fixture(scope="package")
+def application(qapp):
+    prepare(qapp)
+    yield qapp
+    gc.enable()
+
+
+@pytest.fixture
+def new_user(application, qtbot, tmp_path):
+    """Opens one more window each time that it is called."""
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "ini"))
+    windows = []
+
+    def make():
+        window = MainWindow()
+        windows.append(window)
+        window.resize(1366, 700)
+        window.show()
+        qtbot.waitExposed(window)
+        return Driver(qtbot, window)
+
+    yield make
+    for window in windows:
+        window.close()
+        window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+
+
+@pytest.fixture
+def user(new_user):
+    return new_user()
+
+
+@pytest.fixture
+def sonar(tmp_path):
+    """Speckle, dark left of column 170 and bright from there on."""
+    tones = np.where(np.arange(SHAPE[1]) < 170, 60, 180)
+    pixels = np.random.default_rng(0).normal(tones, 10, SHAPE).astype(np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "line.png")
+    return tmp_path / "line.png"
+
+
+@pytest.fixture
+def project(tmp_path, sonar):
+    return Project.new(tmp_path / "survey", [sonar])
+
+
+@pytest.fixture
+def painter(user, project):
+    user.open(project.path)
+    user.paint_as("simulated-1")
+    return user
+
+
+@pytest.fixture
+def lead(user, tmp_path):
+    """At the sample project, in the Fuse workspace."""
+    user.open(Project.demo(tmp_path / "sample").path)
+    return user

@@ -1,0 +1,26 @@
+"""Open a project in a real window, and fail unless its fused map appears."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QApplication
+
+from sonarfuse.gui.application import prepare
+from sonarfuse.gui.main_window import MainWindow
+from sonarfuse.gui.tasks import wait_until
+
+with tempfile.TemporaryDirectory() as settings:
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
+    application = QApplication([])
+    prepare(application)
+    window = MainWindow()
+    window.show()
+    window.open_project(Path(sys.argv[1]))
+    page = window.page
+    wait_until(lambda: bool(page.fuse.live.shown and page.scene.backdrop.sonar), 120_000)
+    appeared = page.fuse.live.shown and page.scene.backdrop.sonar
+    window.close()
+    sys.exit(0 if appeared else "The map did not appear.")

@@ -1,0 +1,42 @@
+"""Remake the manual's screenshots: `uv run python docs/screenshots.py`."""
+
+import tempfile
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QApplication
+
+from sonarfuse import Project
+from sonarfuse.gui.application import prepare
+from sonarfuse.gui.main_window import MainWindow
+from sonarfuse.gui.tasks import Worker, wait_until
+
+IMAGES = Path(__file__).parent / "images"
+
+
+def shoot(window: MainWindow, name: str) -> None:
+    for _ in range(3):  # one result can start the next piece of work
+        wait_until(lambda: False, 150)
+        wait_until(lambda: not any(worker.busy for worker in window.findChildren(Worker)))
+    window.grab().save(str(IMAGES / f"{name}.jpg"), quality=88)
+
+
+def tour(window: MainWindow, sample: Project) -> None:
+    window.open_project(sample.path)
+    page = window.page
+    shoot(window, "fuse")
+    window.commands["annotate"].trigger()
+    page.bench.set_painter(page.bench.manifest.expert("simulated-2"))
+    shoot(window, "annotate")
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
+    application = QApplication([])
+    prepare(application)
+    main_window = MainWindow()
+    main_window.resize(1366, 730)
+    main_window.show()
+    tour(main_window, Project.demo(Path(scratch) / "sample"))
+    main_window.close()

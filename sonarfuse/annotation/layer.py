@@ -110,7 +110,11 @@ class Layer:
         if self._overview is None:
             side = CHUNK // _OVERVIEW_STEP
             self._overview = np.zeros(self.box.in_cells(CHUNK).scaled(side).shape, np.uint8)
-            self._refresh_overview(self.chunks)
+            try:
+                self._refresh_overview(self.chunks)
+            except StorageError:
+                self._overview = None  # or the next look would show the rest as unpainted
+                raise
         return self._overview
 
     def recoded(self, region: Region, table: Bytes) -> Edit:

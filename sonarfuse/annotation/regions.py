@@ -47,6 +47,8 @@ def polygon(corners: Sequence[Point], within: Box, progress: Progress = silent) 
     from affine import Affine
     from rasterio.features import geometry_mask
 
+    if len(corners) < 3:
+        return
     ring = [(col, row) for row, col in (*corners, corners[0])]
     shape = {"type": "Polygon", "coordinates": [ring]}
     box = around(corners).in_cells(CHUNK).scaled(CHUNK) & within

@@ -60,6 +60,7 @@ def find_superpixels(brightness: Array, box: Box, step: int, size: float) -> Sup
         n_segments=max(int(brightness.size / across**2), 1),
         compactness=0.16,
         max_num_iter=5,
+        min_size_factor=0.25,  # smaller patches join a neighbour, even across an edge
         convert2lab=False,
         start_label=1,
     ).astype(np.int32)

@@ -49,7 +49,7 @@ def parse_mapping(texts: Iterable[str]) -> dict[str, str]:
     """From ``VALUE=CLASS,...``."""
     mapping: dict[str, str] = {}
     for text in texts:
-        if not re.fullmatch(r"([^=]+=[^=,]+(,\s*|$))+", text):
+        if not re.fullmatch(r"([^=]+=[^=,]+(,\s*+|$))+", text):
             raise InputError(f"Cannot read the mapping {text!r}; write it as 1=sand,2=rock,9=none.")
         for value, name in re.findall(r"([^=]+)=([^=,]+),?", text):
             if folded(mapping.setdefault(folded(value), name)) != folded(name):

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from sonarfuse._base.arrays import Floats
 from sonarfuse._base.box import Shape
+from sonarfuse._base.errors import InputError
 
 # Up to this error in area, a projection's own units are trusted, so that areas match a GIS's
 # planar ones. Past it (Web Mercator), and in degrees, they are measured on the ellipsoid.
@@ -21,6 +22,12 @@ class Ground(Struct, frozen=True, dict=True):
     transform: tuple[float, ...] | None = None  # (column, row) to map (x, y), as in `Affine`
     crs: str | None = None  # WKT
     pixel_size: tuple[float, float] | None = None  # metres across and along track, if given
+
+    def __post_init__(self) -> None:
+        if not all(0 < size < math.inf for size in (*self.shape, *(self.pixel_size or ()))):
+            raise InputError("The size of an image, and that of its pixels, must be above 0.")
+        if self.transform is not None and len(self.transform) != 6:
+            raise InputError("The transform of an image must be six numbers.")
 
     @property
     def georeferenced(self) -> bool:

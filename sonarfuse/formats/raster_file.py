@@ -50,6 +50,7 @@ class RasterFile:
             self.bands = _picture_bands(path, kinds)
             self.palette = _palette(source) if kinds[0] is ColorInterp.palette else None
             self.no_data: float | None = source.nodata
+            self.no_data_by_band = [source.nodatavals[band - 1] for band in self.bands]
             self.tags: dict[str, str] = source.tags()
             self.orientation = Orientation.of(path, source.driver)
             self.shape = self.orientation.shape(source.shape)

@@ -36,9 +36,10 @@ class SonarImage:
         """Values as the file holds them; a palette gives its colours."""
         bands, visible = self.file.read(box, step)
         valid = np.ones(bands.shape[1:], bool) if visible is None else visible.copy()
-        if self.file.no_data is not None:
+        if None not in self.file.no_data_by_band:  # they differ for a PNG's transparent colour
+            marks = zip(bands, self.file.no_data_by_band, strict=True)
             with np.errstate(over="ignore"):
-                valid &= (bands != self.file.no_data).any(axis=0)
+                valid &= np.any([band != mark for band, mark in marks], axis=0)
         if bands.dtype.kind == "f":
             valid &= np.isfinite(bands).all(axis=0)
         if self.file.palette is None:

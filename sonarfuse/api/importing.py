@@ -37,9 +37,9 @@ def read_labels(
     """Read the files, for ``image`` or for the images that their names point to."""
     files = list(dict.fromkeys(f for path in paths for f in files_in(path, SUFFIXES, "labels")))
     companions = [_certainty_beside(file) for file in files]
-    files = [file for file in files if file not in companions]
+    files = [file for file in files if file not in companions and not masks.is_side_file(file)]
     if not files:
-        raise InputError("No file was named; name at least one file of labels.")
+        raise InputError("No file of labels was named; name at least one.")
     if certainty_mask and len(files) > 1:
         raise InputError(f"{certainty_mask} cannot serve {len(files)} files; import them singly.")
     readings: dict[str, Reading] = {}
@@ -125,7 +125,9 @@ def revert_layers(folder: Folder, expert: Expert, images: Sequence[Image]) -> Ma
 
 def image_named_by(manifest: Manifest, file: Path) -> Image | None:
     stem = folded(file.stem)
-    return manifest.find_image(stem) or manifest.find_image(stem.removesuffix(masks.LABELS_ENDING))
+    whole, cut = map(manifest.find_image, (stem, stem.removesuffix(masks.LABELS_ENDING)))
+    # Half of an exported pair is for "a", even if another image is called "a_labels".
+    return cut if cut and (whole is None or _certainty_beside(file)) else whole
 
 
 def _read_mask(

@@ -18,7 +18,7 @@ from sonarfuse.api.studies import FusionOptions, study_of
 from sonarfuse.formats import foreign, masks
 from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.store.folder import MANIFEST, Folder
-from sonarfuse.store.images import locate
+from sonarfuse.store.images import check_spared, locate
 from sonarfuse.store.layers import Layers
 
 PathLike = str | os.PathLike[str]
@@ -134,6 +134,8 @@ class Project:
             raise InputError(
                 f"{owner.name} has painted nothing yet, so there is nothing to export."
             )
+        outputs = (f for i in images for f in masks.mask_paths(Path(out), file_stem(i.name)))
+        check_spared(self._folder, manifest.images, outputs)
         folder, written = make_folder(Path(out)), []
         for image in tracked(images, progress):
             layer, stem = store.load(manifest, image, owner.id).layer, file_stem(image.name)
@@ -160,11 +162,14 @@ class Project:
         self, out: PathLike, *, progress: Progress = silent, **fusion: Unpack[FusionOptions]
     ) -> list[Path]:
         """Write the fused result of each image, and return the files."""
-        from sonarfuse.report.deliverables import write_deliverables
+        from sonarfuse.report.deliverables import deliverable_paths, write_deliverables
 
         study, written = study_of(self._folder, fusion), []
+        outputs = (f for image in study.images for f in deliverable_paths(Path(out), image.name))
+        check_spared(self._folder, study.manifest.images, outputs)
+        files = {image.id: locate(self._folder, image) for image in study.images}
         for image, step in steps(study.images, progress):
-            sonar = SonarImage(locate(self._folder, image))
+            sonar = SonarImage(files[image.id])
             fused = study.fuse(image, part(step, 0, 0.5))
             written += write_deliverables(fused, sonar, make_folder(Path(out)), part(step, 0.5, 1))
         return written

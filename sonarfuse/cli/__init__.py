@@ -1,5 +1,6 @@
 """The commands. Each parses its words, calls `Project` and prints; heavy imports wait for use."""
 
+import io
 import sys
 import warnings
 from collections.abc import Callable
@@ -42,13 +43,16 @@ def _start(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", SonarFuseWarning)
-        warnings.showwarning = lambda message, *_, **__: print(
-            f"Warning: {message}", file=sys.stderr
-        )
-        try:
-            app(arguments, prog_name="sonarfuse")
-        except (SonarFuseError, OSError) as error:
-            print(f"Error: {error}", file=sys.stderr)
-            sys.exit(1)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot carry every name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Not catch_warnings, which would drop the filters of the modules that a command loads.
+    warnings.simplefilter("always", SonarFuseWarning)
+    usual = warnings.showwarning
+    warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+    try:
+        app(arguments, prog_name="sonarfuse")
+    except (SonarFuseError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    finally:
+        warnings.showwarning = usual

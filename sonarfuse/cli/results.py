@@ -120,5 +120,5 @@ def _fusion(context: typer.Context) -> "FusionOptions":
 def _number(text: str) -> float:
     try:
         return float(Fraction(text.strip()))
-    except (ValueError, ZeroDivisionError) as error:
+    except (ValueError, ArithmeticError) as error:
         raise InputError(f"'{text}' is not a number; write it as 0.5 or 1/2.") from error

@@ -21,6 +21,7 @@ from sonarfuse.formats.spreadsheet import write_csv
 
 SUFFIXES = (".png", ".bmp", ".tif", ".tiff")
 LABELS_ENDING, CERTAINTY_ENDING = "_labels", "_certainty"
+_LEGEND = "legend.csv"
 
 
 def read_mask(path: Path, ground: Ground, progress: Progress) -> ForeignLabels:
@@ -48,12 +49,20 @@ def with_certainty_mask(
     return replace(labels, levels=mask.layer)
 
 
+def mask_paths(folder: Path, stem: str) -> list[Path]:
+    return [folder / f"{stem}{ending}.tif" for ending in (LABELS_ENDING, CERTAINTY_ENDING)]
+
+
+def is_side_file(path: Path) -> bool:
+    """Written beside exported masks, for people and other tools."""
+    return path.name == _LEGEND or path.name.endswith(".aux.xml")
+
+
 def write_masks(
     folder: Path, stem: str, layer: Layer, legend: Legend, ground: Ground
 ) -> list[Path]:
     """The pair of files that `read_mask` reads back with nothing lost."""
-    labels = folder / f"{stem}{LABELS_ENDING}.tif"
-    certainty = folder / f"{stem}{CERTAINTY_ENDING}.tif"
+    labels, certainty = mask_paths(folder, stem)
     categories = {n: Category(e.name, e.colour) for n, e in enumerate(legend.values, 1)}
     levels = LEVEL_OF_CODE * (legend.value_of_code > 0)
     write_geotiff(
@@ -65,7 +74,7 @@ def write_masks(
 
 def write_legend(folder: Path, legend: Legend) -> Path:
     """For people and other tools; each mask carries the names as well."""
-    path = folder / "legend.csv"
+    path = folder / _LEGEND
     rows = (
         (
             value,

@@ -22,13 +22,15 @@ _PICTURE_SIDE = 1200
 _CHUNK = 128  # tiles
 
 
+def deliverable_paths(out: Path, image_name: str) -> list[Path]:
+    stem = file_stem(image_name)
+    return [out / f"{stem}{ending}" for ending in (".h5", "_decision.tif", "_decision.png")]
+
+
 def write_deliverables(
     fusion: ImageFusion, sonar: SonarImage, out: Path, progress: Progress
 ) -> list[Path]:
-    stem = file_stem(fusion.image.name)
-    arrays, decision, picture = (
-        out / f"{stem}{ending}" for ending in (".h5", "_decision.tif", "_decision.png")
-    )
+    arrays, decision, picture = deliverable_paths(out, fusion.image.name)
     _write_arrays(arrays, fusion, part(progress, 0, 0.7))
     write_geotiff(
         decision,

@@ -1,6 +1,7 @@
 """The conflict report: one HTML page, with its figures beside it as JSON and CSV."""
 
 import json
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
@@ -36,6 +37,7 @@ def write_report(study: Study, out: Path, progress: Progress) -> Record:
         figures.append(_figure(fusion, Backdrop(sonar, fusion.labels, side)))
     summary = summarise(study, findings)
     make_folder(out)
+    _remove_old_tables(out)
     _write_tables(summary, out)
     text = json.dumps(summary, indent=1, ensure_ascii=False, allow_nan=False)
     write_whole(out / "report.json", text.encode())
@@ -55,12 +57,23 @@ def _figure(fusion: ImageFusion, backdrop: Backdrop) -> Record:
     }
 
 
+def _table_name(number: int, first: str, second: str) -> str:
+    # Numbered, since two names can differ in ways that file names cannot.
+    return f"conflict_{number}_{file_stem(first[:24])}_{file_stem(second[:24])}.csv"
+
+
+def _remove_old_tables(out: Path) -> None:
+    """Those of the report that this one replaces, which would pass for its own."""
+    with suppress(OSError, ValueError, LookupError, TypeError):  # no report, or not one of ours
+        for number, pair in enumerate(json.loads((out / "report.json").read_bytes())["pairs"], 1):
+            (out / _table_name(number, *pair["experts"])).unlink(missing_ok=True)
+
+
 def _write_tables(summary: Record, out: Path) -> None:
     classes = summary["classes"]
     for number, pair in enumerate(summary["pairs"], 1):
         first, second = pair["experts"]
-        # Numbered, since two names can differ in ways that file names cannot.
-        name = f"conflict_{number}_{file_stem(first[:24])}_{file_stem(second[:24])}.csv"
+        name = _table_name(number, first, second)
         rows = ([x, *row] for x, row in zip(classes, pair["conflict_matrix"], strict=True))
         write_csv(out / name, [[f"{first} (rows) / {second} (columns)", *classes], *rows])
 

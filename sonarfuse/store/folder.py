@@ -1,17 +1,18 @@
 """A project's folder, and the one way that its manifest changes."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 
-from sonarfuse._base.errors import InputError, InUseError, StorageError
+from sonarfuse._base.errors import InputError, InUseError, SonarFuseError, StorageError
 from sonarfuse._base.files import make_folder, write_whole, writing
 from sonarfuse.store.manifest import FORMAT, Manifest
 
 MANIFEST = "project.json"
+LAYERS = "layers"
 _MAX_MANIFEST_BYTES = 64 << 20
 _PATIENCE = 20  # seconds to wait for another's change to the manifest
 
@@ -26,7 +27,7 @@ class Folder:
 
     def check_vacant(self) -> None:
         """A project may share its folder with the survey's images, but not with another project."""
-        if (self.path / MANIFEST).exists() or (self.path / "layers").exists():
+        if (self.path / MANIFEST).exists() or self._layer_files():
             raise InputError(f"{self.path} already holds a project; choose another folder.")
         if self.path.is_file():
             raise InputError(f"{self.path} is a file; name a folder for the project, then images.")
@@ -59,13 +60,13 @@ class Folder:
         """Start a project as ``change`` makes it from ``manifest``."""
         self.check_vacant()
         make_folder(self.path)
-        with self._manifest_lock():
+        with self._manifest_lock(), self._leaving_no_strays():
             self.check_vacant()
             return self._write(change(manifest))
 
     def update(self, change: Callable[[Manifest], Manifest]) -> Manifest:
         """Apply a change to the manifest as it is on disk now, so that nobody else's is lost."""
-        with self._manifest_lock():
+        with self._manifest_lock(), self._leaving_no_strays():
             before = self.read()
             after = change(before)
             return before if after == before else self._write(after)
@@ -89,6 +90,25 @@ class Folder:
             yield
         finally:
             lock.release()
+
+    @contextmanager
+    def _leaving_no_strays(self) -> Iterator[None]:
+        """If a change fails, remove the layer files that it made and the manifest does not list."""
+        before = self._layer_files()
+        try:
+            yield
+        except BaseException:
+            with suppress(OSError, SonarFuseError):
+                layers = self.read().layers if (self.path / MANIFEST).exists() else {}
+                listed = {f for owners in layers.values() for ids in owners.values() for f in ids}
+                for file in self._layer_files() - before:
+                    if file.name.partition(".")[0] not in listed:
+                        file.unlink()
+            raise
+
+    def _layer_files(self) -> set[Path]:
+        """Without drafts, which belong to a save that may be under way."""
+        return set((self.path / LAYERS).glob("[!.]*.h5"))
 
     def _write(self, manifest: Manifest) -> Manifest:
         text = msgspec.json.format(msgspec.json.encode(manifest), indent=1)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -36,12 +37,11 @@ def examine(folder: Folder, path: Path, name: str, progress: Progress) -> NewIma
 
 def locate(folder: Folder, image: Image, trust_time: bool = True) -> Path:
     """The image's file, which must still be the one that was painted."""
-    places = [Path(os.path.normpath(folder.path / image.path))]
-    places += [Path(image.last_seen)] if image.last_seen else []
+    places = _places(folder, image)
     present = [path for path in places if path.is_file()]
     for path in present:
         untouched = trust_time and path.stat().st_mtime_ns == image.modified
-        if untouched or _sha256(path) == image.sha256:
+        if untouched or _sha256(path, trust_time) == image.sha256:
             return path
     if present:
         raise StorageError(
@@ -65,6 +65,19 @@ def found_again(folder: Folder, known: Image, path: Path) -> Image | None:
     return None
 
 
+def check_spared(folder: Folder, images: Iterable[Image], outputs: Iterable[Path]) -> None:
+    """Refuse to write over an image, of which the project holds no copy."""
+    names = {path.resolve(): image.name for image in images for path in _places(folder, image)}
+    for output in outputs:
+        if name := names.get(output.resolve()):
+            raise InputError(f"{output} is the project's image '{name}'; write to another folder.")
+
+
+def _places(folder: Folder, image: Image) -> list[Path]:
+    relative = Path(os.path.normpath(folder.path / image.path))
+    return [relative, Path(image.last_seen)] if image.last_seen else [relative]
+
+
 def _placed(folder: Folder, image: Image, path: Path) -> Image:
     path = path.parent.resolve() / path.name
     # Windows has no relative path from one drive to another.
@@ -77,10 +90,11 @@ def _placed(folder: Folder, image: Image, path: Path) -> Image:
     )
 
 
-def _sha256(path: Path) -> str:
+def _sha256(path: Path, trust_time: bool = True) -> str:
     try:
         status = path.stat()
-        return _hash_file(path, status.st_mtime_ns, status.st_size)
+        hash_file = _hash_file if trust_time else _hash_file.__wrapped__
+        return hash_file(path, status.st_mtime_ns, status.st_size)
     except OSError as error:
         raise InputError(f"Cannot read {path} ({error.strerror}); check its name.") from error
 

@@ -9,7 +9,7 @@ from sonarfuse._base.errors import InUseError, StorageError
 from sonarfuse._base.files import write_whole, writing
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.validity import Validity
-from sonarfuse.store.folder import Folder
+from sonarfuse.store.folder import LAYERS, Folder
 from sonarfuse.store.layer_file import DamagedLayerError, read_layer, write_layer
 from sonarfuse.store.manifest import EXCLUSION, NO_DATA, Image, Manifest, new_id
 
@@ -94,7 +94,7 @@ class Layers:
         return manifest.with_layer_files(image, owner, (*manifest.layer_files(image, owner), file))
 
     def _path(self, file: str) -> Path:
-        return self._folder.path / "layers" / f"{file}.h5"
+        return self._folder.path / LAYERS / f"{file}.h5"
 
     def _stamp(self, file: str) -> Stamp:
         try:

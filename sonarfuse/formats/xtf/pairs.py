@@ -1,0 +1,91 @@
+"""Pairing port and starboard channels, one pair for each frequency."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from sonarfuse._base.errors import counted
+from sonarfuse.formats.xtf.header import PORT, STARBOARD
+from sonarfuse.formats.xtf.pings import Ping, Trace
+
+_HIGHEST_KHZ = 10_000  # a larger figure is in Hz
+_APART = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    ping: Ping
+    sides: list[Trace | None]  # port, starboard
+
+
+@dataclass(frozen=True)
+class Pair:
+    frequency: float  # unique in its file
+    label: str
+    rows: list[Row]
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [trace for row in self.rows for trace in row.sides if trace]
+
+    def describe(self) -> str:
+        return f"{self.label}, {counted(len(self.rows), 'ping')}"
+
+
+def find_pairs(pings: Sequence[Ping]) -> dict[float, Pair]:
+    """The pairs by rising frequency. One that repeats an earlier frequency gets 0.1 kHz more."""
+    firsts = {t.channel.number: t for ping in reversed(pings) for t in ping.traces}
+    couples = _couples([firsts[number] for number in sorted(firsts)])
+    recorded = [max(_khz(trace) for trace in couple) for couple in couples]
+    pairs: dict[float, Pair] = {}
+    for place, (couple, khz) in enumerate(zip(couples, recorded, strict=True)):
+        frequency = khz
+        if khz in recorded[:place]:
+            while frequency in pairs or frequency in recorded:
+                frequency = round(frequency + _APART, 1)
+        numbers = sorted(trace.channel.number for trace in couple)
+        label = f"{frequency:g} kHz"
+        if not khz or recorded.count(khz) > 1:
+            stored = f"recorded as {khz:g} kHz" if khz else "frequency not recorded"
+            named = " and ".join(str(number + 1) for number in numbers)
+            label += f" (channel{'s' * (len(numbers) > 1)} {named}, {stored})"
+        pairs[frequency] = Pair(frequency, label, _rows(pings, numbers))
+    return dict(sorted(pairs.items()))
+
+
+def _khz(trace: Trace) -> float:
+    stated = trace.channel.frequency
+    if not 0 < stated < _HIGHEST_KHZ * 1000:
+        stated = float(trace.frequency)
+    return round(stated / 1000 if stated >= _HIGHEST_KHZ else stated, 1)
+
+
+def _couples(traces: list[Trace]) -> list[list[Trace]]:
+    """Sides of equal frequency go together. The rest go by order, as some sonars tune their two
+    sides a little apart."""
+    starboard = [trace for trace in traces if trace.channel.side == STARBOARD]
+    couples, single = [], []
+    for port in (trace for trace in traces if trace.channel.side == PORT):
+        if match := next((trace for trace in starboard if _khz(trace) == _khz(port)), None):
+            starboard.remove(match)
+            couples.append([port, match])
+        else:
+            single.append(port)
+    couples += [[trace for trace in two if trace] for two in zip_longest(single, starboard)]
+    return sorted(couples, key=lambda couple: couple[0].channel.number)
+
+
+def _rows(pings: Sequence[Ping], numbers: list[int]) -> list[Row]:
+    rows: list[Row] = []
+    for ping in pings:
+        heard = {t.channel.side: t for t in ping.traces if t.channel.number in numbers}
+        if not heard:
+            continue
+        sides = [heard.get(PORT), heard.get(STARBOARD)]
+        if rows and rows[-1].ping.number == ping.number:  # each side may have its own packet
+            both = list(zip(rows[-1].sides, sides, strict=True))
+            if not any(old and new for old, new in both):
+                rows[-1] = Row(rows[-1].ping, [old or new for old, new in both])
+                continue
+        rows.append(Row(ping, sides))
+    return rows

@@ -1,0 +1,62 @@
+"""A waterfall, the choices that shape it, and freezing it as an image."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import rasterio
+
+from sonarfuse._base.arrays import Array, Bools
+from sonarfuse._base.files import replacing
+
+
+@dataclass(frozen=True)
+class XtfOptions:
+    frequency: float | None = None  # kHz, one of `XtfFile.frequencies`; None for the highest
+    slant_correction: bool = False
+    normalise_gain: bool = False
+
+
+@dataclass(frozen=True)
+class Waterfall:
+    """The first ping on top; port on the left, nadir in the middle, starboard on the right."""
+
+    values: Array  # (rows, cols); 0 where not valid
+    valid: Bools
+    pixel_size: tuple[float, float] | None  # metres across and along track
+    frequency: float
+    warnings: tuple[str, ...] = ()
+
+
+def write_waterfall(path: Path, waterfall: Waterfall, options: XtfOptions) -> None:
+    """Write a plain TIFF. Any value may be an echo, so a mask band marks the gaps."""
+    rows, cols = waterfall.values.shape
+    profile = {
+        "driver": "GTiff",
+        "height": rows,
+        "width": cols,
+        "count": 1,
+        "dtype": waterfall.values.dtype,
+        "compress": "deflate",
+        "tiled": True,
+        "bigtiff": "if_safer",
+    }
+    tags = {
+        "XTF_FREQUENCY_KHZ": f"{waterfall.frequency:g}",
+        "XTF_SLANT_CORRECTION": "yes" if options.slant_correction else "no",
+        "XTF_NORMALISE_GAIN": "yes" if options.normalise_gain else "no",
+    }
+    if waterfall.pixel_size:
+        across, along = waterfall.pixel_size
+        tags |= {"XTF_METRES_ACROSS": str(across), "XTF_METRES_ALONG": str(along)}
+    with (
+        replacing(path) as draft,
+        rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True),
+        rasterio.MemoryFile() as memory,
+    ):
+        # Built in memory, since GDAL does not report every failed write to disk.
+        with memory.open(**profile) as target:
+            target.update_tags(**tags)
+            target.write(waterfall.values, 1)
+            if not waterfall.valid.all():
+                target.write_mask(waterfall.valid)
+        draft.write_bytes(memory.getbuffer())

@@ -1,0 +1,209 @@
+"""Reading XTF: channels, sample formats, damage, and the frozen image."""
+
+import numpy as np
+import pytest
+import rasterio
+
+from sonarfuse._base.errors import CancelledError, InputError
+from sonarfuse.formats.sonar_image import SonarImage
+from sonarfuse.formats.xtf import XtfFile, XtfOptions, write_waterfall
+from tests.formats import xtf_writer as xtf
+from tests.formats.xtf_writer import file_header, pair, ping, sides, trace
+
+PLAIN = XtfOptions()
+ONE = sides([1, 2], [3, 4])
+ROW = [2, 1, 3, 4]
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def open_(*parts):
+        path = tmp_path / "línea 1.XTF"
+        path.write_bytes(b"".join(parts))
+        return XtfFile(path)
+
+    return open_
+
+
+def numbered(count):
+    return [ping(n, sides([n] * 40, [n] * 40)) for n in range(1, count + 1)]
+
+
+def warned(waterfall, words):
+    return any(words in text and "línea 1.XTF" in text for text in waterfall.warnings)
+
+
+def test_first_ping_is_on_top_and_nadir_in_the_middle(opened, tmp_path):
+    (tmp_path / "línea 1.pyxtf_idx").write_bytes(b"not an index")
+    file = opened(file_header(), ping(0, ONE), xtf.other_packet(), ping(1, sides([5, 6], [7, 8])))
+    waterfall = file.waterfall(PLAIN)
+    assert waterfall.values.tolist() == [ROW, [6, 5, 7, 8]]
+    assert waterfall.values.dtype == np.uint16 and waterfall.valid.all()
+    assert (waterfall.pixel_size, waterfall.warnings) == ((5, 0.25), ())
+    assert file.describe(400) == "400 kHz, 2 pings"
+
+
+@pytest.mark.parametrize("shared_packets", [True, False])
+def test_frequencies_are_kept_apart(opened, shared_packets):
+    high = sides([9, 9], [8, 8], first=2)
+    packets = [ONE + high] if shared_packets else [[one] for one in high + ONE]
+    pings = [ping(n, traces) for n in range(3) for traces in packets]
+    file = opened(file_header(pair(100) + pair(900_000)), *pings)
+    assert file.frequencies == (100, 900)
+    default, low = file.waterfall(PLAIN), file.waterfall(XtfOptions(100))
+    assert default.values.tolist() == [[9, 9, 8, 8]] * 3 and warned(default, "also holds 100 kHz")
+    assert low.values.tolist() == [ROW] * 3 and not low.warnings
+    with pytest.raises(InputError, match="no 500 kHz channel; choose from 100 kHz, 900 kHz"):
+        file.waterfall(XtfOptions(500))
+
+
+@pytest.mark.parametrize("khz", [0, 455])
+def test_eight_channels_of_one_frequency_can_each_be_chosen(opened, khz):
+    traces = [one for n in range(4) for one in sides([n], [n], first=2 * n)]
+    file = opened(file_header(pair(khz) * 4), ping(0, traces))
+    assert file.frequencies == pytest.approx([khz + n / 10 for n in range(4)])
+    for n, frequency in enumerate(file.frequencies):
+        assert file.waterfall(XtfOptions(frequency)).values.tolist() == [[n, n]]
+        assert f"channels {2 * n + 1} and {2 * n + 2}" in file.describe(frequency)
+
+
+def test_sub_bottom_is_skipped_and_frequency_may_come_from_the_pings(opened):
+    header = file_header([xtf.channel(xtf.SUB_BOTTOM, size=4, code=1), *pair(0)])
+    traces = [trace(0, [7] * 5, dtype="<u4"), *sides([1, 2], [3, 4], first=1, khz=600)]
+    waterfall = opened(header, ping(0, traces)).waterfall(PLAIN)
+    assert (waterfall.frequency, waterfall.values.tolist()) == (600, [ROW])
+
+
+def test_old_files_without_counts_or_channel_numbers(opened):
+    traces = [trace(0, [2, 1], count=0), trace(0, [3, 4], count=0)]
+    file = opened(file_header(pair(samples=2)), ping(0, traces))
+    assert file.waterfall(PLAIN).values.tolist() == [ROW]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "how", "samples"),
+    [
+        ("u1", {"code": 8}, [0, 255]),
+        ("<u4", {"code": 2}, [1, 2**32 - 1]),
+        ("<f4", {"code": 5}, [0.5, 1e9]),
+        ("<i2", {"unipolar": 0}, [-300, 200]),
+        ("<u2", {"unipolar": 0}, [30_000, 60_000]),
+    ],
+)
+def test_samples_stay_native(opened, dtype, how, samples):
+    header = file_header(pair(size=np.dtype(dtype).itemsize, **how))
+    values = opened(header, ping(0, sides(samples, samples, dtype=dtype))).waterfall(PLAIN).values
+    assert values.dtype == dtype and values.tolist() == [samples[::-1] + samples]
+
+
+def test_weights_are_applied_without_overflow(opened):
+    pings = [ping(n, sides([60_000], [3], weight=w)) for n, w in enumerate([0, 1, -2])]
+    values = opened(file_header(), *pings).waterfall(PLAIN).values
+    assert values.tolist() == [[60_000, 3], [30_000, 1.5], [240_000, 12]]
+
+
+@pytest.mark.parametrize(
+    ("parts", "words"),
+    [
+        ([b""], "not an XTF file"),
+        ([b"\x89PNG" * 500], "not an XTF file"),
+        ([file_header(pair() * 4)[:1500]], "cut off within its header"),
+        ([file_header(pair() * 31)], "62 channels"),
+        ([file_header()], "no whole side-scan ping"),
+        ([file_header(), ping(0, [trace(0, [1], count=2**31)])], "damaged"),
+        ([file_header([xtf.channel(3)], bathymetry=1)], "only multibeam"),
+        ([file_header(pair(size=4, code=1)), ping(0, sides([1], [1], dtype="<u4"))], "IBM"),
+        ([file_header(pair(size=300)), ping(0, ONE)], "unsupported sample format"),
+        (
+            [file_header(), ping(0, [trace(0, [1] * 999, 0.1)]) * 200, ping(1, ONE) * 1800],
+            "over the limit",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_refusals_name_the_file_and_the_cause(opened, parts, words):
+    with pytest.raises(InputError, match=f"línea 1.XTF.*{words}"):
+        opened(*parts).waterfall(PLAIN)
+
+
+@pytest.mark.parametrize("kept", [1, 5, 100, 300, 575])
+def test_a_cut_off_file_gives_its_whole_pings(opened, kept):
+    *whole, last = numbered(4)
+    waterfall = opened(file_header(), *whole, last[:kept]).waterfall(PLAIN)
+    assert waterfall.values[:, 0].tolist() == [1, 2, 3] and warned(waterfall, "cut off")
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [bytes(20_001), b"\xce\xfa" * 50, b"\xce\xfa" + bytes(62), numbered(9)[-1][:333]],
+    ids=["zeros", "magic", "empty packet", "half a ping"],
+)
+def test_reading_resumes_after_garbage(opened, junk):
+    pings = numbered(4)
+    waterfall = opened(file_header(), *pings[:2], junk, *pings[2:]).waterfall(PLAIN)
+    assert waterfall.values.tolist() == [[n] * 80 for n in (1, 2, 3, 4)]
+    assert warned(waterfall, f"{len(junk):,} unreadable bytes in 1 place")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", ["<u2", "<f4"])
+def test_any_corruption_gives_an_image_or_a_message(opened, dtype):
+    random, read = np.random.default_rng(3), 0
+    echo = [1] * 10 + [900] * 30
+    header = file_header(pair(size=4, code=5) if dtype == "<f4" else pair(), degrees=True)
+    pings = [ping(n, sides(echo, echo, dtype=dtype), altitude=2.5, knots=3) for n in range(6)]
+    for _ in range(200):
+        content = bytearray(header + b"".join(pings))
+        for _ in range(random.integers(1, 30)):
+            at, size = random.integers(len(content)), random.integers(1, 9)
+            removed = size if random.random() < 0.95 else random.integers(200)
+            content[at : at + removed] = random.bytes(size)
+        try:
+            waterfall = opened(content).waterfall(XtfOptions(None, *(random.random(2) < 0.5)))
+        except InputError as error:
+            assert "línea 1.XTF" in str(error)
+            continue
+        read += 1
+        assert len(waterfall.values) <= 6 and np.isfinite(waterfall.values).all()
+        assert not waterfall.values[~waterfall.valid].any()
+        assert waterfall.pixel_size is None or np.isfinite(waterfall.pixel_size).all()
+    assert read > 100
+
+
+def test_a_file_that_shrinks_or_vanishes_after_the_scan(opened):
+    file = opened(file_header(), *numbered(3))
+    file.path.write_bytes(file_header())
+    with pytest.raises(InputError, match="has changed"):
+        file.waterfall(PLAIN)
+    file.path.unlink()
+    with pytest.raises(InputError, match="Cannot read"):
+        file.waterfall(PLAIN)
+
+
+def test_progress_rises_and_can_cancel(opened):
+    def cancel(share):
+        raise CancelledError
+
+    file, shares = opened(file_header(), *numbered(5)), []
+    file.waterfall(XtfOptions(normalise_gain=True), shares.append)
+    assert shares == sorted(shares) and shares[-1] == 1
+    with pytest.raises(CancelledError):
+        XtfFile(file.path, cancel)
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("gain", [False, True])
+def test_the_frozen_image_reads_back_the_same(opened, tmp_path, gaps, gain):
+    options = XtfOptions(normalise_gain=gain)
+    pings = [ping(0, sides([0, 2], [3, 4])), ping(1, ONE[gaps:])]
+    waterfall = opened(file_header(), *pings).waterfall(options)
+    write_waterfall(path := tmp_path / "frozen.tif", waterfall, options)
+    image = SonarImage(path)
+    patch = image.read(image.box)
+    np.testing.assert_array_equal(patch.values[..., 0], waterfall.values, strict=True)
+    np.testing.assert_array_equal(patch.valid, waterfall.valid)
+    assert image.file.may_hide_pixels == gaps and image.file.transform is None
+    assert image.file.tags["XTF_NORMALISE_GAIN"] == ("yes" if gain else "no")
+    assert len(list(tmp_path.iterdir())) == 2
+    with rasterio.open(path) as frozen:
+        assert frozen.profile["tiled"] and frozen.profile["compress"] == "deflate"

@@ -1,0 +1,166 @@
+"""An XTF waterfall's ranges, slant correction, gain and pixel size, on made and real files."""
+
+import numpy as np
+import pytest
+
+from sonarfuse._base.errors import InputError
+from sonarfuse.formats.xtf import XtfFile, XtfOptions
+from tests.formats.xtf_writer import file_header, pair, ping, sides
+from tests.support import REAL_DATA, needs_real_data
+
+PLAIN, SLANT, GAIN = (
+    XtfOptions(),
+    XtfOptions(slant_correction=True),
+    XtfOptions(normalise_gain=True),
+)
+RANGES = (np.arange(500) + 0.5) / 10
+REAL = REAL_DATA / "xtf"
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def open_(pings, header=None):
+        path = tmp_path / "line.xtf"
+        path.write_bytes((header or file_header()) + b"".join(pings))
+        return XtfFile(path)
+
+    return open_
+
+
+def bed(altitude):
+    """50 m of echo: the pulse, water, and a flat bed with a target 20 m from the track."""
+    echo = np.where(altitude > RANGES, 10, 1000)
+    echo[:3] = 30_000
+    echo[np.abs(RANGES - np.hypot(20, altitude)) < 0.1] = 9000
+    return echo
+
+
+def over(altitudes, recorded):
+    return [
+        ping(n, sides(bed(true), bed(true), 50), altitude=stated)
+        for n, (true, stated) in enumerate(zip(altitudes, recorded, strict=True))
+    ]
+
+
+def test_a_range_change_is_resampled_to_one_pixel_size(opened):
+    echo = [1, 2, 3, 4]
+    pings = [ping(0, sides(echo, echo, 4)), ping(1, sides(echo, echo, 8))]
+    waterfall = opened([*pings, ping(2, sides(echo, echo, 8)[1:])]).waterfall(PLAIN)
+    doubled = [1, 1, 2, 2, 3, 3, 4, 4]
+    assert waterfall.pixel_size[0] == 1
+    assert waterfall.values.tolist() == [
+        [0, 0, 0, 0, 4, 3, 2, 1, 1, 2, 3, 4, 0, 0, 0, 0],
+        doubled[::-1] + doubled,
+        [0] * 8 + doubled,
+    ]
+    np.testing.assert_array_equal(waterfall.valid, waterfall.values > 0)
+
+
+@pytest.mark.parametrize("reach", [0, np.nan, 9000, 1e30])
+def test_one_wild_range_does_not_set_the_width(opened, reach):
+    pings = [ping(n, sides([1, 2], [3, 4], r)) for n, r in enumerate([reach] + [10] * 39)]
+    waterfall = opened(pings).waterfall(PLAIN)
+    assert waterfall.values.tolist() == [[2, 1, 3, 4]] * 40
+    assert "believable range" in waterfall.warnings[0]
+
+
+def test_port_stored_from_the_nadir_outwards_is_turned(opened):
+    usual = opened([ping(n, sides(bed(9), bed(9))) for n in range(3)]).waterfall(PLAIN)
+    other = opened([ping(n, sides(bed(9)[::-1], bed(9))) for n in range(3)]).waterfall(PLAIN)
+    np.testing.assert_array_equal(other.values, usual.values)
+    assert not usual.warnings and "turned round" in other.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("record", "words"),
+    [
+        (lambda true: true, None),
+        (lambda true: true * 0, "no usable altitude for 20 of 20"),
+        (lambda true: np.where(true == 15, 999, true), "no usable altitude for 1 of 20"),
+        (lambda true: true - 2, "about 2 m off"),
+    ],
+)
+def test_slant_correction_puts_a_target_at_its_ground_range(opened, record, words):
+    altitudes = np.linspace(15, 5.5, 20)
+    waterfall = opened(over(altitudes, record(altitudes))).waterfall(SLANT)
+    for side in (waterfall.values[:, 500:], waterfall.values[:, 499::-1]):
+        np.testing.assert_allclose([RANGES[row > 1000].mean() for row in side], 20, atol=0.1)
+    assert waterfall.values[waterfall.valid].min() == 1000
+    widths = waterfall.valid.sum(axis=1) / 10
+    np.testing.assert_allclose(widths, 2 * np.sqrt(50**2 - altitudes**2), atol=0.2)
+    assert [words in text for text in waterfall.warnings] == ([True] if words else [])
+
+
+def test_slant_correction_without_any_bottom_is_refused(opened):
+    file = opened([ping(n, sides([500] * 99, [500] * 99)) for n in range(5)])
+    with pytest.raises(InputError, match="neither a usable altitude nor"):
+        file.waterfall(SLANT)
+
+
+def test_ground_range_is_not_corrected_twice(opened):
+    file = opened(over([9, 9], [9, 9]), file_header(pair(corrected=True)))
+    np.testing.assert_array_equal(file.waterfall(SLANT).values, file.waterfall(PLAIN).values)
+    assert "already in ground range" in file.waterfall(SLANT).warnings[0]
+
+
+def test_gain_evens_the_bed_and_keeps_targets_shadows_and_water(opened):
+    echoes = np.tile(np.where(RANGES < 8, 10, 20_000 - 300 * RANGES), (20, 1))
+    echoes[:2, 200:260] *= 3
+    echoes[10:, 300:400] *= 0.05
+    pings = [ping(n, sides(echo / 2, echo, 50), altitude=8) for n, echo in enumerate(echoes)]
+    values = opened(pings).waterfall(GAIN).values
+    assert values.dtype == np.float32 and values[:, 420:580].max() < 0.01
+    for side in (values[:, 500:], values[:, 499::-1]):
+        np.testing.assert_allclose(side[2:10, 80:], 1, atol=0.04)
+        np.testing.assert_allclose(side[:2, 200:260], 3, atol=0.03)
+        np.testing.assert_allclose(side[10:, 300:400], 0.05, atol=0.01)
+
+
+def test_a_preview_takes_every_nth_ping(opened):
+    file = opened(over(np.arange(5, 15), np.arange(5, 15)))
+    full, preview = file.waterfall(SLANT), file.waterfall(SLANT, most_rows=4)
+    np.testing.assert_array_equal(preview.values, full.values[::3])
+    assert preview.pixel_size == pytest.approx((0.1, 0.75))
+
+
+@pytest.mark.parametrize(
+    ("place", "knots", "metres"),
+    [
+        (lambda n: (7, 60 + n // 5 * 1e-5) if n else (0, 0), 0, 1.1141 / 5),
+        (lambda n: ((359.9995 + n * 1e-5) % 360 - 180, 60), 0, 0.558),
+        (lambda n: (0, 0), 4, 0.2058),
+        (lambda n: (7, 60), 0, None),
+    ],
+    ids=["repeated fixes after 0,0", "date line", "speed and time", "unknown"],
+)
+def test_distance_between_pings(opened, place, knots, metres):
+    pings = [ping(n, sides([1], [1]), at=place(n), knots=knots) for n in range(100)]
+    waterfall = opened(pings, file_header(degrees=True)).waterfall(PLAIN)
+    assert waterfall.pixel_size == (metres and pytest.approx((10, metres), rel=0.002))
+    assert bool(waterfall.warnings) == (metres is None)
+
+
+@needs_real_data
+def test_the_real_wreck():
+    file = XtfFile(REAL / "scotsman-iver2.xtf")
+    assert [file.describe(khz) for khz in file.frequencies] == ["600 kHz, 461 pings"]
+    plain = file.waterfall(PLAIN)
+    assert plain.values.shape == (461, 2048) and not plain.warnings
+    assert plain.pixel_size == pytest.approx((0.0293, 0.119), rel=0.01)
+    assert np.median(plain.values[:20, 700:1350]) < 1000  # the water is deepest at the start
+    shadow = plain.values[290:320, 1470:1520]
+    assert np.median(shadow) < np.median(plain.values[290:320, -1520:-1470]) / 10
+
+    slant = file.waterfall(SLANT)
+    assert "off its first bottom return" in slant.warnings[0]
+    assert np.median(slant.values[:20, 1000:1048]) > 1000  # no water is left
+
+    even = file.waterfall(XtfOptions(None, True, True)).values
+    levels = [np.median(even[:, col : col + 100]) for col in range(150, 1900, 100)]
+    assert min(levels) > 0.6 and max(levels) < 1.2
+
+
+@needs_real_data
+def test_the_real_multibeam_file_is_refused():
+    with pytest.raises(InputError, match="only multibeam"):
+        XtfFile(REAL / "multibeam-only.xtf")

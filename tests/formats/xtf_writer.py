@@ -1,0 +1,63 @@
+"""Small XTF files, packed at the format's byte offsets so that they do not depend on pyxtf."""
+
+import struct
+
+import numpy as np
+
+PORT, STARBOARD, SUB_BOTTOM = 1, 2, 0
+
+
+def channel(kind, khz=400, *, size=2, code=0, unipolar=1, corrected=False, samples=0):
+    info = bytearray(128)
+    struct.pack_into("<BBHHHI", info, 0, kind, 0, 1 + corrected, unipolar, size, samples)
+    struct.pack_into("<f", info, 32, khz)
+    info[74] = code
+    return bytes(info)
+
+
+def pair(khz=400, **how):
+    return [channel(PORT, khz, **how), channel(STARBOARD, khz, **how)]
+
+
+def file_header(channels=None, *, degrees=False, bathymetry=0):
+    channels = pair() if channels is None else channels
+    start = bytearray(256)
+    start[0] = 123
+    struct.pack_into("<HHH", start, 164, 3 * degrees, len(channels) - bathymetry, bathymetry)
+    return _padded(start + b"".join(channels), 1024)
+
+
+def trace(number, samples, reach=10.0, *, dtype="<u2", weight=0, khz=0, count=None, delay=0):
+    """``samples`` in the order in which they are stored."""
+    header = bytearray(64)
+    struct.pack_into("<HHfff", header, 0, number, 0, reach, 0, delay)
+    struct.pack_into("<H", header, 26, khz)
+    struct.pack_into("<I", header, 42, len(samples) if count is None else count)
+    struct.pack_into("<h", header, 58, weight)
+    return bytes(header) + np.asarray(samples).astype(dtype).tobytes()
+
+
+def sides(port, starboard, reach=10.0, *, first=0, **how):
+    """Both given from the nadir outwards."""
+    return [trace(first, port[::-1], reach, **how), trace(first + 1, starboard, reach, **how)]
+
+
+def ping(number, traces, *, altitude=0.0, at=None, knots=0.0):
+    """Ten pings a second, by default 0.25 m apart."""
+    body = bytearray(_padded(bytes(256) + b"".join(traces), 64))
+    struct.pack_into("<HBBH4xI", body, 0, 0xFACE, 0, 0, len(traces), len(body))
+    clock = (number // 600 % 60, number // 10 % 60, number % 10 * 10)
+    struct.pack_into("<H6B", body, 14, 2020, 5, 17, 12, *clock)
+    struct.pack_into("<I", body, 28, number)
+    x, y = (500.0, 100 + number / 4) if at is None else at
+    struct.pack_into("<f4xdd", body, 152, knots, y, x)
+    struct.pack_into("<f", body, 196, altitude)
+    return bytes(body)
+
+
+def other_packet(kind=3):
+    return _padded(struct.pack("<HBBH4xI", 0xFACE, kind, 0, 0, 64), 64)
+
+
+def _padded(content, block):
+    return bytes(content) + bytes(-len(content) % block)

@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sonarfuse._base.errors import SonarFuseError
+from sonarfuse._base.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from sonarfuse.api.arrays import fuse_labels, fuse_opinions
     from sonarfuse.api.project import Project
 
-__version__ = "0.1.0"
 __all__ = ["Project", "SonarFuseError", "fuse_labels", "fuse_opinions"]
 
 # Loaded on first use, so that `sonarfuse --help` does not wait for Numba and GDAL.

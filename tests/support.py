@@ -1,6 +1,5 @@
 """Small files and expectations that several test packages share."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +13,6 @@ REAL_DATA = REPOSITORY.parent / "shared" / "data"
 needs_real_data = pytest.mark.skipif(
     not REAL_DATA.is_dir(), reason="../shared/data is not on this machine"
 )
-
-
-def hush_libraries():
-    """Pytest shows two warnings that a user never sees."""
-    warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
-    warnings.filterwarnings("ignore", category=PendingDeprecationWarning)
 
 
 def speckle(shape, seed=0, dtype=np.uint8):

@@ -15,6 +15,10 @@ class TooCostlyError(InputError):
     """The chosen rule or criterion would take too long on these opinions."""
 
 
+class NameTakenError(InputError):
+    """Something else in the project has that name."""
+
+
 class StorageError(SonarFuseError):
     """Something could not be read from or written to disk."""
 

@@ -2,7 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -36,6 +37,33 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 draft.unlink()
+
+
+@contextmanager
+def delivering(out: Path, check: Callable[[list[Path]], None]) -> Iterator[tuple[Path, list[Path]]]:
+    """Yield a hidden folder to write in, and a list that will hold the files' final paths.
+
+    They move to ``out`` only if all were written and ``check`` accepts them, so an error or a
+    cancel never leaves new results mixed with old ones.
+    """
+    made = [folder for folder in (out, *out.parents) if not folder.exists()]
+    stage, delivered = (
+        make_folder(make_folder(out) / f".{secrets.token_hex(6)}.draft"),
+        list[Path](),
+    )
+    try:
+        yield stage, delivered
+        delivered += [out / file.name for file in sorted(stage.iterdir())]
+        check(delivered)
+        for path in delivered:
+            with writing(path):
+                (stage / path.name).replace(path)
+        made = []
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+        for folder in made:
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -24,7 +24,8 @@ class Choice(StrEnum):
         for choice in cls:
             if isinstance(text, str) and text.strip().casefold() == choice.casefold():
                 return choice
-        raise InputError(f"Unknown {cls.__name__.lower()} {text!r}; choose from {listing(cls)}.")
+        kind = cls.__name__.removeprefix("Gis").lower()
+        raise InputError(f"Unknown {kind} {text!r}; choose from {listing(cls)}.")
 
 
 class Model(Choice):
@@ -56,6 +57,13 @@ class Criterion(Choice):
     BEL = "bel"
     PL = "pl"
     MASS = "mass"
+
+
+class GisFormat(Choice):
+    GPKG = "gpkg"
+    SHP = "shp"
+    GEOJSON = "geojson"
+    NONE = "none"
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

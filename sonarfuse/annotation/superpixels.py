@@ -54,7 +54,8 @@ def find_superpixels(brightness: Array, box: Box, step: int, size: float) -> Sup
     across = max(size / step, _SMALLEST)
     blur = max(across / 16, 1.0)
     tone = ndimage.gaussian_filter(brightness.astype(np.float32), blur)
-    roughness = np.sqrt(ndimage.gaussian_filter((brightness - tone) ** 2, 2 * blur))
+    grain = brightness - ndimage.gaussian_filter(brightness, 1)  # finer than any edge's slope
+    roughness = np.sqrt(ndimage.gaussian_filter(grain**2, 2 * blur))
     patches = slic(
         np.dstack([tone, 3 * roughness]),
         n_segments=max(int(brightness.size / across**2), 1),

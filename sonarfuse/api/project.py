@@ -3,22 +3,25 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 from sonarfuse._base.arrays import Bytes
 from sonarfuse._base.bundled import SAMPLE_PROJECT
 from sonarfuse._base.errors import InputError, SonarFuseWarning
-from sonarfuse._base.files import make_folder, write_whole
+from sonarfuse._base.files import delivering, make_folder, write_whole
 from sonarfuse._base.names import file_stem
-from sonarfuse._base.progress import Progress, part, silent, steps, tracked
+from sonarfuse._base.options import GisFormat
+from sonarfuse._base.progress import Progress, silent, steps, tracked
 from sonarfuse.annotation.legend import LEVEL_OF_CODE, Certainty
-from sonarfuse.api import adding, importing, inventory
+from sonarfuse.api import adding, ground_truth, importing, inventory, reading
 from sonarfuse.api.studies import FusionOptions, study_of
 from sonarfuse.formats import foreign, masks
-from sonarfuse.formats.sonar_image import SonarImage
+from sonarfuse.formats.xtf import XtfOptions
 from sonarfuse.store.folder import MANIFEST, Folder
-from sonarfuse.store.images import check_spared, locate
+from sonarfuse.store.images import check_spared
 from sonarfuse.store.layers import Layers
 
 PathLike = str | os.PathLike[str]
@@ -52,21 +55,17 @@ class Project:
         progress: Progress = silent,
     ) -> Self:
         """Make a project, by default with the seven classes of the paper."""
-        folder = Folder(Path(path))
-        folder.check_vacant()
-        blank = adding.blank_manifest(classes.split(",") if isinstance(classes, str) else classes)
-        additions = adding.prepare_additions(folder, blank, _paths(images), None, progress)
-        folder.create(blank, additions.into)
-        _warn(additions.warnings)
+        options = adding.AddOptions()
+        made = adding.create_project(Folder(Path(path)), classes, _paths(images), options, progress)
+        _warn(made.warnings)
         return cls(path)
 
     @classmethod
     def demo(cls, path: PathLike) -> Self:
         """Copy the sample project to ``path``. A copy that is already there is kept as it is."""
         folder = Folder(Path(path))
-        if (folder.path / MANIFEST).exists() and folder.read().id == Folder(
-            SAMPLE_PROJECT
-        ).read().id:
+        sample = Folder(SAMPLE_PROJECT).read()
+        if (folder.path / MANIFEST).exists() and folder.read().id == sample.id:
             return cls(path)
         if folder.path.is_file() or any(folder.path.glob("*")):
             raise InputError(f"{folder.path} is not empty; name a new folder for the sample.")
@@ -82,14 +81,40 @@ class Project:
         return self._folder.path
 
     def add(
-        self, images: Paths, *, name: str | None = None, progress: Progress = silent
+        self,
+        images: Paths,
+        *,
+        name: str | None = None,
+        pixel_size: Sequence[float] | None = None,
+        frequency: float | None = None,
+        slant_correction: bool = False,
+        normalise_gain: bool = False,
+        progress: Progress = silent,
     ) -> list[str]:
-        """Add image files, or the images in folders, and return their names."""
-        folder = self._folder
-        additions = adding.prepare_additions(folder, folder.read(), _paths(images), name, progress)
-        folder.update(additions.into)
+        """Add images and XTF recordings, or those in folders, and return their names.
+
+        ``pixel_size`` is metres across and along track. The options after it are for XTF, with
+        ``frequency`` in kHz.
+        """
+        xtf = XtfOptions(frequency, slant_correction, normalise_gain)
+        options = adding.AddOptions(name, pixel_size, xtf)
+        additions = adding.add_images(self._folder, _paths(images), options, progress)
         _warn(additions.warnings)
         return [image.name for image in additions.images]
+
+    def scale(self, pixel_size: Sequence[float] | None, *, image: str) -> None:
+        """Give a plain image a pixel size in metres, across and along track, or take it away."""
+        self._folder.update(
+            lambda m: m.with_image(adding.with_pixel_size(m.image(image), pixel_size))
+        )
+
+    def samples(
+        self, file: PathLike | None, *, field: str | None = None, layer: str | None = None
+    ) -> int:
+        """Show the points of a GIS file over the images, or none. Returns how many lie on one."""
+        return ground_truth.set_samples(
+            self._folder, None if file is None else Path(file), field, layer
+        )
 
     def import_(
         self,
@@ -99,13 +124,16 @@ class Project:
         image: str | None = None,
         certainty: PathLike | None = None,
         map: Mapping[Any, str | int | None] | None = None,
+        field: str | None = None,
+        certainty_field: str | None = None,
+        layer: str | None = None,
         replace: bool = False,
         progress: Progress = silent,
     ) -> list[str]:
         """Make layers of an expert from files, and return the names of their images.
 
         ``certainty`` is "sure", "moderate", "unsure" or a mask. ``map`` gives a class, or None,
-        for values of the files.
+        for values of the files. ``field``, ``certainty_field`` and ``layer`` are for GIS files.
         """
         manifest = self._folder.read()
         level = None if certainty is None else Certainty.named(str(certainty))
@@ -114,11 +142,14 @@ class Project:
             raise InputError(f"The certainty '{mask}' is no file; use sure, moderate or unsure.")
         chosen = foreign.chosen_entries(map or {}, manifest.legend)
         target = None if image is None else manifest.image(image)
-        readings = importing.read_labels(manifest, _paths(files), target, mask, progress)
+        options = reading.ReadOptions(target, level, mask, field, certainty_field, layer)
+        readings = reading.read_labels(manifest, _paths(files), options, progress)
         layers = importing.translated(readings, chosen, manifest.legend, level)
         importing.store_layers(self._folder, expert, layers, replace)
         _warn(importing.warnings_of(readings, chosen))
-        return [reading.image.name for reading in readings]
+        if alike := importing.lookalike(manifest, expert):
+            _warn([f"'{expert}' is a new expert, and not the same one as '{alike.name}'."])
+        return [read.image.name for read in readings]
 
     def revert(self, *, expert: str, image: str) -> None:
         """Bring back the layer that an import replaced. Doing so again undoes that."""
@@ -134,13 +165,12 @@ class Project:
             raise InputError(
                 f"{owner.name} has painted nothing yet, so there is nothing to export."
             )
-        outputs = (f for i in images for f in masks.mask_paths(Path(out), file_stem(i.name)))
-        check_spared(self._folder, manifest.images, outputs)
-        folder, written = make_folder(Path(out)), []
-        for image in tracked(images, progress):
-            layer, stem = store.load(manifest, image, owner.id).layer, file_stem(image.name)
-            written += masks.write_masks(folder, stem, layer, manifest.legend, image.ground)
-        return [*written, masks.write_legend(folder, manifest.legend)]
+        with self._delivering(out) as (stage, written):
+            for image in tracked(images, progress):
+                layer, stem = store.load(manifest, image, owner.id).layer, file_stem(image.name)
+                masks.write_masks(stage, stem, layer, manifest.legend, image.ground)
+            masks.write_legend(stage, manifest.legend)
+        return written
 
     def layer(self, expert: str, image: str) -> tuple[Bytes, Bytes]:
         """An expert's labels and certainty on an image, as `fuse_labels` takes them."""
@@ -159,19 +189,24 @@ class Project:
         return inventory.faults(self._folder, progress)
 
     def fuse(
-        self, out: PathLike, *, progress: Progress = silent, **fusion: Unpack[FusionOptions]
+        self,
+        out: PathLike,
+        *,
+        polygons: str = "gpkg",
+        csv: bool = True,
+        progress: Progress = silent,
+        **fusion: Unpack[FusionOptions],
     ) -> list[Path]:
-        """Write the fused result of each image, and return the files."""
-        from sonarfuse.report.deliverables import deliverable_paths, write_deliverables
+        """Write the fused result of each image, and return the files.
 
-        study, written = study_of(self._folder, fusion), []
-        outputs = (f for image in study.images for f in deliverable_paths(Path(out), image.name))
-        check_spared(self._folder, study.manifest.images, outputs)
-        files = {image.id: locate(self._folder, image) for image in study.images}
-        for image, step in steps(study.images, progress):
-            sonar = SonarImage(files[image.id])
-            fused = study.fuse(image, part(step, 0, 0.5))
-            written += write_deliverables(fused, sonar, make_folder(Path(out)), part(step, 0.5, 1))
+        ``polygons`` is "gpkg", "shp", "geojson" or "none". ``csv`` asks for the soft labels' table.
+        """
+        from sonarfuse.report.deliverables import write_deliverables
+
+        study, gis_format = study_of(self._folder, fusion), GisFormat.parse(polygons)
+        with self._delivering(out) as (stage, written):
+            for image, step in steps(study.images, progress):
+                write_deliverables(study, image, stage, gis_format, csv, step)
         return written
 
     def report(
@@ -181,6 +216,10 @@ class Project:
         from sonarfuse.report.page import write_report
 
         return write_report(study_of(self._folder, fusion), Path(out), progress)
+
+    def _delivering(self, out: PathLike) -> AbstractContextManager[tuple[Path, list[Path]]]:
+        images = self._folder.read().all_images
+        return delivering(Path(out), partial(check_spared, self._folder, images))
 
 
 def _paths(given: Paths) -> list[Path]:

@@ -10,6 +10,7 @@ from sonarfuse._base.arrays import Bytes, Floats, Integers
 from sonarfuse._base.options import Criterion, Model, Rule
 from sonarfuse._base.progress import Progress, silent
 from sonarfuse.belief.decisions import best_of, decide
+from sonarfuse.belief.frames import ratio
 from sonarfuse.belief.models import combine
 from sonarfuse.belief.opinions import Opinions, class_bits
 
@@ -56,6 +57,11 @@ class Fused:
         """The highest betp among the hypotheses that betp decides between."""
         scores, _ = self.belief.hypotheses(Criterion.BETP)
         return np.where(self.n_experts > 0, scores.max(axis=1), 0.0)
+
+    @cached_property
+    def soft_labels(self) -> Floats:
+        """The classes' betp, rescaled to add up to 1 as it does by itself in M5."""
+        return ratio(self.betp, self.betp.sum(axis=1, keepdims=True))
 
     @cached_property
     def runner_up(self) -> Bytes:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import typer
 
-from sonarfuse import __version__
 from sonarfuse._base.errors import SonarFuseError, SonarFuseWarning
+from sonarfuse._base.version import __version__
 from sonarfuse.cli import contents, results, window
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -17,6 +17,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "open": window.open_project,
     "new": contents.new,
     "add": contents.add,
+    "scale": contents.scale,
+    "samples": contents.samples,
     "import": contents.import_labels,
     "revert": contents.revert,
     "export": results.export,
@@ -50,7 +52,10 @@ def main(arguments: list[str] | None = None) -> None:
     usual = warnings.showwarning
     warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
     try:
-        app(arguments, prog_name="sonarfuse")
+        sys.exit(app(arguments, prog_name="sonarfuse", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        print(f"Error: {error.format_message()} See --help.", file=sys.stderr)
+        sys.exit(2)
     except (SonarFuseError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

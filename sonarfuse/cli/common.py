@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from sonarfuse._base.errors import InputError
 from sonarfuse._base.progress import Progress
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
@@ -26,6 +28,17 @@ def progress_bar(title: str) -> Iterator[Progress]:
     ) as bar:
         task = bar.add_task(title, total=1)
         yield lambda share: bar.update(task, completed=share)
+
+
+def number(text: str) -> float:
+    try:
+        return float(Fraction(text.strip()))
+    except (ValueError, ArithmeticError) as error:
+        raise InputError(f"'{text}' is not a number; write it as 0.5 or 1/2.") from error
+
+
+def numbers(text: str) -> list[float]:
+    return [number(part) for part in text.split(",")]
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

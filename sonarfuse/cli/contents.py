@@ -8,9 +8,12 @@ import typer
 
 import sonarfuse
 from sonarfuse._base.errors import counted, listing
-from sonarfuse.cli.common import ExpertName, ProjectPath, print_table, progress_bar
+from sonarfuse.cli.common import ExpertName, ProjectPath, numbers, print_table, progress_bar
 
 _IMAGES = typer.Argument(metavar="IMAGE...", help="Image files, or folders of them.")
+_PIXEL_SIZE = typer.Option(metavar="ACROSS,ALONG", help="In metres, as 0.03,0.25.")
+ImageName = Annotated[str, typer.Option(metavar="NAME", help="The image's name.")]
+GisLayer = Annotated[str | None, typer.Option(metavar="NAME", help="GIS: one of several layers.")]
 
 
 def new(
@@ -30,11 +33,48 @@ def add(
     project: ProjectPath,
     images: Annotated[list[Path], _IMAGES],
     name: Annotated[str | None, typer.Option(help="A name other than the file's stem.")] = None,
+    pixel_size: Annotated[str | None, _PIXEL_SIZE] = None,
+    frequency: Annotated[
+        float | None, typer.Option(metavar="KHZ", help="XTF: by default the highest.")
+    ] = None,
+    slant_correction: Annotated[
+        bool, typer.Option("--slant-correction", help="XTF: correct slant range.")
+    ] = False,
+    normalise_gain: Annotated[
+        bool, typer.Option("--normalise-gain", help="XTF: even out gain across track.")
+    ] = False,
 ) -> None:
-    """Add images to a project."""
+    """Add images or XTF recordings to a project."""
     with progress_bar("Reading images") as progress:
-        names = sonarfuse.Project(project).add(images, name=name, progress=progress)
+        names = sonarfuse.Project(project).add(
+            images,
+            name=name,
+            pixel_size=None if pixel_size is None else numbers(pixel_size),
+            frequency=frequency,
+            slant_correction=slant_correction,
+            normalise_gain=normalise_gain,
+            progress=progress,
+        )
     print(f"Added {counted(len(names), 'image')}: {listing(names)}.")
+
+
+def scale(project: ProjectPath, image: ImageName, pixel_size: Annotated[str, _PIXEL_SIZE]) -> None:
+    """Give a plain image a pixel size, or none."""
+    size = None if pixel_size.lower() == "none" else numbers(pixel_size)
+    sonarfuse.Project(project).scale(size, image=image)
+    print(f"Areas of {image} are now in {'m²' if size else 'pixels'}.")
+
+
+def samples(
+    project: ProjectPath,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A GIS file of points, or none.")],
+    field: Annotated[str | None, typer.Option(metavar="COLUMN", help="Their labels.")] = None,
+    layer: GisLayer = None,
+) -> None:
+    """Show grab samples over the images."""
+    source = None if file.lower() == "none" else file
+    shown = sonarfuse.Project(project).samples(source, field=field, layer=layer)
+    print(f"The images show {counted(shown, 'grab sample')}.")
 
 
 def import_labels(
@@ -52,6 +92,13 @@ def import_labels(
         list[str] | None,
         typer.Option("--map", metavar="VALUE=CLASS,...", help="A class, or none, for each value."),
     ] = None,
+    field: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="GIS: the classes; by default 'class'.")
+    ] = None,
+    certainty_field: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="GIS: by default 'certainty', if there.")
+    ] = None,
+    layer: GisLayer = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace an existing layer.")] = False,
 ) -> None:
     """Make an expert's layers from another tool's labels."""
@@ -64,6 +111,9 @@ def import_labels(
             image=image,
             certainty=certainty,
             map=parse_mapping(mapping or ()),
+            field=field,
+            certainty_field=certainty_field,
+            layer=layer,
             replace=replace,
             progress=progress,
         )
@@ -73,7 +123,7 @@ def import_labels(
 def revert(
     project: ProjectPath,
     expert: ExpertName,
-    image: Annotated[str, typer.Option(metavar="NAME", help="The image's name.")],
+    image: ImageName,
 ) -> None:
     """Bring back the layer that an import replaced."""
     sonarfuse.Project(project).revert(expert=expert, image=image)

@@ -1,15 +1,22 @@
 """Commands that write results."""
 
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import sonarfuse
-from sonarfuse._base.errors import InputError, counted
-from sonarfuse._base.options import Criterion, Model, Rule
-from sonarfuse.cli.common import ExpertName, OutFolder, ProjectPath, print_table, progress_bar
+from sonarfuse._base.errors import counted
+from sonarfuse._base.options import Criterion, GisFormat, Model, Rule
+from sonarfuse.cli.common import (
+    ExpertName,
+    OutFolder,
+    ProjectPath,
+    number,
+    numbers,
+    print_table,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from sonarfuse.api.studies import FusionOptions
@@ -56,10 +63,14 @@ def fuse(
     reliability: Reliability = None,
     expert: Experts = None,
     image: Images = None,
+    polygons: Annotated[str, typer.Option(metavar="FORMAT", help=", ".join(GisFormat))] = "gpkg",
+    csv: Annotated[bool, typer.Option(help="Write the soft labels as a table.")] = True,
 ) -> None:
     """Write each image's fused maps. Omitted options take the project's settings."""
     with progress_bar("Fusing") as progress:
-        written = sonarfuse.Project(project).fuse(out, progress=progress, **_fusion(context))
+        written = sonarfuse.Project(project).fuse(
+            out, polygons=polygons, csv=csv, progress=progress, **_fusion(context)
+        )
     print(*written, sep="\n")
 
 
@@ -102,7 +113,7 @@ def print_summary(summary: dict[str, Any], out: Path) -> None:
 
 def _fusion(context: typer.Context) -> "FusionOptions":
     given = context.params
-    weights = given["weights"] and [_number(text) for text in given["weights"].split(",")]
+    weights = given["weights"] and numbers(given["weights"])
     named = [text.rpartition("=") for text in given["reliability"] or ()]
     return {
         "model": given["model"],
@@ -111,14 +122,7 @@ def _fusion(context: typer.Context) -> "FusionOptions":
         "tile": given["tile"],
         "certainty_weights": weights,
         "min_share": given["min_share"],
-        "reliability": {name: _number(value) for name, _, value in named},
+        "reliability": {name: number(value) for name, _, value in named},
         "experts": given["expert"] or None,
         "images": given["image"] or None,
     }
-
-
-def _number(text: str) -> float:
-    try:
-        return float(Fraction(text.strip()))
-    except (ValueError, ArithmeticError) as error:
-        raise InputError(f"'{text}' is not a number; write it as 0.5 or 1/2.") from error

@@ -1,8 +1,10 @@
 """Labels read from another tool's file, and how they are translated into a legend."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +45,14 @@ class ForeignLabels:
     layer: Layer  # 0 where the file says nothing, else the place in ``values``, from 1
     levels: Layer | None = None  # certainty 1 to 3, if the file has it
     warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def pixels(self) -> dict[str, int]:
+        """By key, how many pixels have each value."""
+        counts = np.zeros(MAX_VALUES + 1, np.int64)
+        for chunk, times in Counter(self.layer.chunks.values()).items():
+            counts += times * np.bincount(unpack(chunk).ravel(), minlength=len(counts))
+        return {value.key: int(counts[place]) for place, value in enumerate(self.values, 1)}
 
 
 def parse_mapping(texts: Iterable[str]) -> dict[str, str]:

@@ -46,7 +46,7 @@ def write_geotiff(
         "count": 1,
         "dtype": read(Box(0, 0, 1, 1)).dtype,
         "crs": ground.crs if ground.georeferenced else None,
-        "transform": ground.to_map * Affine.scale(tile) if placed else None,
+        "transform": ground.to_map @ Affine.scale(tile) if placed else None,
         "nodata": no_data,
         "compress": "deflate",
         "tiled": True,

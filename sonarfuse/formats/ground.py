@@ -17,6 +17,29 @@ from sonarfuse._base.errors import InputError
 _TOLERATED_DISTORTION = 0.01
 
 
+def round_length(most: float) -> float:
+    """The longest of 1, 2, 5, 10, 20, … that fits."""
+    power = 10.0 ** math.floor(math.log10(most))
+    return max(digit * power for digit in (1, 2, 5) if digit == 1 or digit * power <= most)
+
+
+def length_text(metres: float) -> str:
+    """To three digits, in the unit that reads best."""
+    value, unit = (metres / 1000, "km") if metres >= 999.5 else (metres, "m")
+    if metres < 0.9995:
+        value, unit = metres * 100, "cm"
+    return f"{float(f'{value:.3g}'):g} {unit}"
+
+
+def size_text(metres: tuple[float, float], times: int = 1) -> str:
+    """The width and height of so many pixels."""
+    return " × ".join(length_text(side * times) for side in metres)
+
+
+def crs_name(crs: str | None) -> str:
+    return "an unstated CRS" if crs is None else crs.partition('"')[2].partition('"')[0]
+
+
 class Ground(Struct, frozen=True, dict=True):
     shape: Shape
     transform: tuple[float, ...] | None = None  # (column, row) to map (x, y), as in `Affine`
@@ -35,8 +58,8 @@ class Ground(Struct, frozen=True, dict=True):
 
     @property
     def to_map(self) -> Affine:
-        """For an image without georeferencing, map coordinates are its own column and row."""
-        return Affine(*self.transform) if self.transform else Affine.identity()
+        """Without georeferencing, x is the column and y is minus the row, as QGIS draws it."""
+        return Affine(*self.transform) if self.transform else Affine.scale(1, -1)
 
     @cached_property
     def in_degrees(self) -> bool:
@@ -49,6 +72,12 @@ class Ground(Struct, frozen=True, dict=True):
             return None
         width, height = np.hypot(*self._steps[0])
         return float(width), float(height)
+
+    @property
+    def aspect(self) -> float:
+        """A pixel's height on the seabed over its width; 1 if unknown."""
+        width, height = self.metres or (1, 1)
+        return height / width
 
     def distance(self, start: tuple[float, float], end: tuple[float, float]) -> float | None:
         """Metres between two points given as (row, column)."""
@@ -102,7 +131,7 @@ class Ground(Struct, frozen=True, dict=True):
         from rasterio.warp import transform
 
         near = [(col, row), (col + 1, row), (col, row + 1)]
-        xs, ys = zip(*(self.to_map * point for point in near), strict=True)
+        xs, ys = zip(*(self.to_map @ point for point in near), strict=True)
         try:
             lons, lats = transform(self._crs, "EPSG:4326", xs, ys)
             local = f"+proj=laea +lon_0={lons[0]} +lat_0={lats[0]} +datum=WGS84"

@@ -49,32 +49,24 @@ def with_certainty_mask(
     return replace(labels, levels=mask.layer)
 
 
-def mask_paths(folder: Path, stem: str) -> list[Path]:
-    return [folder / f"{stem}{ending}.tif" for ending in (LABELS_ENDING, CERTAINTY_ENDING)]
-
-
 def is_side_file(path: Path) -> bool:
     """Written beside exported masks, for people and other tools."""
     return path.name == _LEGEND or path.name.endswith(".aux.xml")
 
 
-def write_masks(
-    folder: Path, stem: str, layer: Layer, legend: Legend, ground: Ground
-) -> list[Path]:
+def write_masks(folder: Path, stem: str, layer: Layer, legend: Legend, ground: Ground) -> None:
     """The pair of files that `read_mask` reads back with nothing lost."""
-    labels, certainty = mask_paths(folder, stem)
+    labels, certainty = (folder / f"{stem}{end}.tif" for end in (LABELS_ENDING, CERTAINTY_ENDING))
     categories = {n: Category(e.name, e.colour) for n, e in enumerate(legend.values, 1)}
     levels = LEVEL_OF_CODE * (legend.value_of_code > 0)
     write_geotiff(
         labels, lambda box: legend.value_of_code[layer.read(box)], ground, categories=categories
     )
     write_geotiff(certainty, lambda box: levels[layer.read(box)], ground)
-    return [labels, certainty]
 
 
-def write_legend(folder: Path, legend: Legend) -> Path:
+def write_legend(folder: Path, legend: Legend) -> None:
     """For people and other tools; each mask carries the names as well."""
-    path = folder / _LEGEND
     rows = (
         (
             value,
@@ -84,8 +76,7 @@ def write_legend(folder: Path, legend: Legend) -> Path:
         )
         for value, entry in enumerate(legend.values, 1)
     )
-    write_csv(path, [("value", "name", "class", "colour"), *rows])
-    return path
+    write_csv(folder / _LEGEND, [("value", "name", "class", "colour"), *rows])
 
 
 def _check_fit(file: RasterFile, ground: Ground) -> None:
@@ -99,7 +90,7 @@ def _check_fit(file: RasterFile, ground: Ground) -> None:
         )
     if file.transform is not None and ground.georeferenced:
         corners = [(0, 0), (cols, 0), (0, rows)]
-        landed = [~ground.to_map * file.transform * corner for corner in corners]
+        landed = [~ground.to_map @ file.transform @ corner for corner in corners]
         if (shift := np.abs(np.subtract(landed, corners)).max()) > 0.5:
             raise InputError(
                 f"{file.path} lies up to {shift:,.0f} pixels from its image on the map; "

@@ -46,10 +46,10 @@ class Orientation:
     def to_stored(self, stored: Shape) -> Affine:
         """From upright (column, row) to stored (column, row), which georeferencing refers to."""
         rows, cols = stored
-        flip = Affine.translation(cols * self.flip_cols, rows * self.flip_rows) * Affine.scale(
+        flip = Affine.translation(cols * self.flip_cols, rows * self.flip_rows) @ Affine.scale(
             -1 if self.flip_cols else 1, -1 if self.flip_rows else 1
         )
-        return flip * Affine.permutation() if self.transpose else flip
+        return flip @ Affine.permutation() if self.transpose else flip
 
 
 def _read_tag(path: Path, driver: str) -> object:

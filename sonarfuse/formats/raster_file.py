@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import rasterio
 from affine import Affine
+from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
@@ -57,7 +58,8 @@ class RasterFile:
             self.crs: str | None = source.crs.to_wkt() if source.crs else None
             self.transform: Affine | None = None
             if not source.transform.is_identity and not source.transform.is_degenerate:
-                self.transform = source.transform * self.orientation.to_stored(source.shape)
+                self.transform = source.transform @ self.orientation.to_stored(source.shape)
+                self.crs = self.crs or _crs_beside(path)
             self._alpha = kinds.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in kinds else None
             flags = source.mask_flag_enums[0]
             self._has_mask_band = flags == [MaskFlags.per_dataset]
@@ -117,6 +119,18 @@ class RasterFile:
                 f"{self.path} has {cols:,} × {rows:,} pixels, over the limit of {most:,} in all "
                 f"and {MAX_SIDE:,} a side for its format; {remedy}."
             )
+
+
+def _crs_beside(image: Path) -> str | None:
+    """A world file states no CRS, so mosaicking programs add a .prj, which GDAL passes over."""
+    files = (image.with_suffix(suffix) for suffix in (".prj", ".PRJ"))
+    if (path := next((file for file in files if file.is_file()), None)) is None:
+        return None
+    try:
+        with rasterio.Env():
+            return str(CRS.from_wkt(path.read_text(encoding="utf-8-sig").strip()).to_wkt())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is not a readable projection; mend or remove it.") from error
 
 
 def _checked_dtype(path: Path, name: str) -> np.dtype[Any]:

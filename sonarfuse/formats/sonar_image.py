@@ -77,7 +77,7 @@ class SonarImage:
             if not patch.valid.all():
                 masked = Layer.from_blocks(self.shape, [(strip, (~patch.valid).view(np.uint8))])
                 no_data.chunks.update(masked.chunks)
-        return _stretch(np.concatenate(samples).astype(np.float64)), no_data
+        return default_stretch(np.concatenate(samples)), no_data
 
 
 def step_for(box: Box, most_pixels: int) -> int:
@@ -88,7 +88,8 @@ def step_for(box: Box, most_pixels: int) -> int:
     return step
 
 
-def _stretch(values: Array) -> tuple[float, float]:
+def default_stretch(valid_values: Array) -> tuple[float, float]:
+    values = valid_values.astype(np.float64)
     if not len(values):
         return 0.0, 1.0
     low, high = np.percentile(values, _STRETCH_PERCENTILES)

@@ -12,8 +12,8 @@ import platformdirs
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from sonarfuse import __version__
 from sonarfuse._base.errors import SonarFuseError
+from sonarfuse._base.version import __version__
 from sonarfuse.gui.main_window import MainWindow
 from sonarfuse.gui.widgets import STYLE, icon, tell
 

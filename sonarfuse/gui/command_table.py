@@ -35,6 +35,7 @@ MENUS: dict[str, list[Command | None]] = {
         SEPARATOR,
         C("add_images", "Add images…", "Ctrl+Shift+A", "image-plus"),
         C("import", "Import labels…", "Ctrl+I", "import"),
+        C("samples", "Load grab samples…", "", "map-marker-outline"),
         SEPARATOR,
         C("export_report", "Export report…", "Ctrl+R", "file-chart-outline"),
         C("export_maps", "Export maps…", "Ctrl+E", "map-outline"),
@@ -51,8 +52,9 @@ MENUS: dict[str, list[Command | None]] = {
     "&Project": [
         C("legend", "Legend…", "", "palette-outline", "Add, rename, reorder and recolour classes."),
         C("experts", "Experts…", "", "account-multiple-outline"),
-        C("image_details", "Image details…", "", "image-edit-outline"),
+        C("image_details", "Image details and pixel size…", "", "image-edit-outline"),
         C("remove_image", "Remove this image…", "", "image-remove"),
+        C("remove_samples", "Remove the grab samples"),
         SEPARATOR,
         C("restore", "Restore what was removed or replaced…", "", "restore"),
         C("check", "Check the project's files", "", "check-circle-outline"),
@@ -106,6 +108,9 @@ MENUS: dict[str, list[Command | None]] = {
         C("overlay", "Overlay", "V", "layers-outline", "Show the labels or the map.", checked=True),
         C("unpainted", "Show unpainted", "U", "selection-search", checked=False),
         C("grid", "Tile grid", "G", "grid", checked=False),
+        C("true_aspect", "True proportions", "T", "", "Needs a pixel size.", checked=True),
+        C("show_samples", "Grab samples", "", "", checked=True),
+        C("ruler", "Ruler", "M", "ruler", "Drag to measure.", checked=False),
         C(
             "side_by_side",
             "Experts side by side",

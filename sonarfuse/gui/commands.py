@@ -22,6 +22,7 @@ class Commands(QObject):
     """A command with no handler is disabled."""
 
     keys_changed = Signal()
+    tool_taken = Signal()
 
     def __init__(self, window: QMainWindow) -> None:
         super().__init__(window)
@@ -41,6 +42,7 @@ class Commands(QObject):
                 groups[command.group].addAction(action)
             action.triggered.connect(lambda _=False, name=command.name: self._run(name))
             window.addAction(action)
+        groups["tool"].triggered.connect(self.tool_taken)
         for title, commands in MENUS.items():
             menu = window.menuBar().addMenu(title)
             for entry in commands:

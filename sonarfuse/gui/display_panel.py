@@ -8,7 +8,7 @@ from sonarfuse.gui.canvas.scene import Display, Scene
 from sonarfuse.gui.commands import Commands, Handler
 from sonarfuse.report.sonar_look import Palette
 
-_TOGGLES = ("overlay", "unpainted", "grid")
+_TOGGLES = ("overlay", "unpainted", "grid", "true_aspect", "show_samples", "ruler")
 
 
 class DisplayPanel(QWidget):
@@ -34,6 +34,10 @@ class DisplayPanel(QWidget):
 
     def handlers(self) -> dict[str, Handler]:
         return dict.fromkeys(_TOGGLES, self._apply)
+
+    def put_down_ruler(self) -> None:
+        self._commands["ruler"].setChecked(False)
+        self._apply()
 
     def _reset(self) -> None:
         self.opacity.setValue(round(100 * Display.opacity))

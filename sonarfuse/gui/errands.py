@@ -1,6 +1,8 @@
 """The window's way of doing what the commands do."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,20 +11,23 @@ from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
-from sonarfuse._base.errors import InputError, counted
+from sonarfuse._base.errors import InputError, NameTakenError, counted
 from sonarfuse._base.progress import Progress
-from sonarfuse.api import adding, importing
+from sonarfuse.api import adding, reading
 from sonarfuse.api.project import Project
-from sonarfuse.formats import raster_file
+from sonarfuse.formats import features
+from sonarfuse.formats.features import ChoiceNeededError
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.commands import Handler
 from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.choice import choose_one, type_one
 from sonarfuse.gui.dialogs.experts import ExpertsDialog
 from sonarfuse.gui.dialogs.export import ExportDialog
 from sonarfuse.gui.dialogs.image_details import ImageDetailsDialog
 from sonarfuse.gui.dialogs.import_labels import ImportDialog
 from sonarfuse.gui.dialogs.legend import LegendDialog
 from sonarfuse.gui.dialogs.restore import RestoreDialog
+from sonarfuse.gui.dialogs.xtf import ask_about_recordings
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
 from sonarfuse.store.manifest import Image
@@ -40,6 +45,10 @@ class Errands(QObject):
         return {
             "add_images": lambda: self.add_images(files.choose_images(page)),
             "import": lambda: self.import_labels(files.choose_labels(page)),
+            "samples": lambda: self.load_samples(
+                files.choose_files(page, "Choose grab samples", "GIS points", features.SUFFIXES)
+            ),
+            "remove_samples": self._remove_samples,
             "export_report": self._export_report,
             "export_maps": self._export_maps,
             "export_layers": self._export_layers,
@@ -54,11 +63,11 @@ class Errands(QObject):
     def take_dropped(self, paths: Sequence[Path]) -> None:
         """Files named after the project's images are labels, and other pictures are images."""
         manifest = self._bench.manifest
-        labels = not self._bench.problem and any(
+        labels = any(
             path.is_file()
             and (
-                path.suffix.lower() not in raster_file.SUFFIXES
-                or importing.image_named_by(manifest, path)
+                path.suffix.lower() not in adding.SUFFIXES
+                or (reading.image_named_by(manifest, path) and not adding.is_recording(path))
             )
             for path in paths
         )
@@ -68,17 +77,39 @@ class Errands(QObject):
         if not paths:
             return
         folder = self._bench.folder
+        options = adding.AddOptions(xtf=ask_about_recordings(self._page, paths))
+        while True:
+            try:
+                added = self._run(
+                    "Reading images", partial(adding.add_images, folder, paths, options)
+                )
+                break
+            except NameTakenError:
+                if len(adding.image_files(paths)) > 1:
+                    raise
+                question = f"The project already has an image of that name. Add {paths[0].name} as:"
+                name = type_one(self._page, question, f"{options.name or paths[0].stem} 2")
+                options = dataclasses.replace(options, name=name)
+        if added.images:
+            self._bench.show_image(added.images[0].id)
+        w.mention(self._page, added.warnings)
 
-        def add(progress: Progress) -> adding.Additions:
-            additions = adding.prepare_additions(folder, folder.read(), paths, None, progress)
-            folder.update(additions.into)
-            return additions
-
-        additions = self._run("Reading images", add)
-        if additions.images:
-            self._bench.show_image(additions.images[0].id)
-        if additions.warnings:
-            w.tell(self._page, "\n".join(additions.warnings[:10]), warning=False)
+    def load_samples(self, paths: Sequence[Path]) -> None:
+        project, chosen = Project(self._bench.folder.path), dict[str, str]()
+        while paths:
+            try:
+                shown = self._run("Reading points", lambda _: project.samples(paths[0], **chosen))
+            except ChoiceNeededError as needed:
+                what = (
+                    "layer holds the points" if needed.option == "layer" else "column labels them"
+                )
+                if not needed.choices:
+                    raise
+                chosen[needed.option] = choose_one(self._page, f"Which {what}?", needed.choices)
+            else:
+                self._bench.refresh()
+                self._bench.notice.emit(f"The images show {counted(shown, 'grab sample')}.")
+                return
 
     def import_labels(self, paths: Sequence[Path]) -> None:
         if paths:
@@ -106,8 +137,10 @@ class Errands(QObject):
         dialog = ExportDialog(self._page, self._bench, "maps", self._shown_image())
         if dialog.ask():
             project, out, images = Project(self._bench.folder.path), dialog.out, dialog.images
+            polygons, csv = dialog.polygons.value, dialog.csv.isChecked()
             written = self._run(
-                "Writing maps", lambda p: project.fuse(out, images=images, progress=p)
+                "Writing maps",
+                lambda p: project.fuse(out, images=images, polygons=polygons, csv=csv, progress=p),
             )
             self._offer(f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out)
 
@@ -137,6 +170,13 @@ class Errands(QObject):
     def _check(self) -> None:
         project = Project(self._bench.folder.path)
         faults = self._run("Checking", lambda progress: project.check(progress=progress))
-        more = [f"There are {len(faults) - 5} more."] if len(faults) > 5 else []
-        text = "\n\n".join(faults[:5] + more) or "Every image and layer is whole."
-        w.tell(self._page, text, warning=bool(faults))
+        w.mention(self._page, faults)
+        if not faults:
+            w.tell(self._page, "Every image and layer is whole.", warning=False)
+
+    def _remove_samples(self) -> None:
+        samples = self._bench.manifest.grab_samples
+        self._bench.change(lambda manifest: replace(manifest, grab_samples=None))
+        self._bench.notice.emit(
+            f"Removed the points of {samples.source}." if samples else "There are no grab samples."
+        )

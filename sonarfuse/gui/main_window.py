@@ -7,7 +7,7 @@ from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
-from sonarfuse import __version__
+from sonarfuse._base.version import __version__
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.commands import Commands
 from sonarfuse.gui.dialogs import files

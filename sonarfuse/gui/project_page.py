@@ -37,6 +37,7 @@ class ProjectPage(QWidget):
         self.banner = w.label(role="banner", wrap=True)
         self._lay_out()
         commands.bind(self._handlers())
+        commands.tool_taken.connect(self.display.put_down_ruler)
         for signal in (
             bench.autosave.state_changed,
             bench.image_changed,
@@ -78,7 +79,7 @@ class ProjectPage(QWidget):
             w.divider(),
             *tools("zoom_out", "zoom_in", "fit"),
             w.divider(),
-            *tools("overlay", "grid"),
+            *tools("overlay", "grid", "ruler"),
             w.STRETCH,
             *tools("import", "export_maps", "export_report", with_text=True),
             margin=4,

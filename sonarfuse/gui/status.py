@@ -7,13 +7,14 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from sonarfuse._base.box import Box
 from sonarfuse.annotation.regions import Point
+from sonarfuse.formats.ground import Ground, size_text
 from sonarfuse.formats.sonar_image import Patch
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.canvas.scene import Scene
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import Worker
 
-_NOTICE_MS = 5000
+_NOTICE_MS, _MS_A_LETTER = 1200, 50
 
 
 class StatusLine(QWidget):
@@ -22,6 +23,7 @@ class StatusLine(QWidget):
         self._bench, self._scene, self._describe = bench, scene, describe
         self._reader = Worker(self)
         self.position, self.value, self.under, self.saved = (w.label() for _ in range(4))
+        self.tile = w.label()
         self.notice = w.label(role="notice")
         self.notice.hide()
         self.under.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -29,11 +31,13 @@ class StatusLine(QWidget):
             self.fontMetrics().horizontalAdvance("row 00000, column 00000")
         )
         self.value.setMinimumWidth(self.fontMetrics().horizontalAdvance("value 000000"))
-        line = w.row(self.position, self.value, self.under, self.notice, self.saved, spacing=16)
+        line = w.row(
+            self.position, self.value, self.under, self.notice, self.tile, self.saved, spacing=16
+        )
         line.setContentsMargins(8, 3, 8, 3)
         line.setStretchFactor(self.under, 1)
         self.setLayout(line)
-        self._fade = QTimer(self, singleShot=True, interval=_NOTICE_MS)
+        self._fade = QTimer(self, singleShot=True)
         self._fade.timeout.connect(self.notice.hide)
         self._point: Point | None = None
         scene.hovered.connect(self._hovered)
@@ -41,12 +45,18 @@ class StatusLine(QWidget):
             signal.connect(lambda: self._hovered(self._point))
         bench.notice.connect(self._mention)
         bench.autosave.state_changed.connect(self._show_saved)
+        scene.changed.connect(self._show_tile)
         self._show_saved()
+
+    def _show_tile(self) -> None:
+        metres = self._scene.ground and self._scene.ground.metres
+        tile = self._bench.manifest.settings.tile
+        self.tile.setText(f"tile {size_text(metres, tile)}" if metres else "")
 
     def _mention(self, text: str) -> None:
         self.notice.setText(self.fontMetrics().elidedText(text, w.ELIDE, self.width() * 2 // 3))
         self.notice.show()
-        self._fade.start()
+        self._fade.start(_NOTICE_MS + _MS_A_LETTER * len(text))
 
     def _show_saved(self) -> None:
         autosave = self._bench.autosave
@@ -62,7 +72,7 @@ class StatusLine(QWidget):
                 part.clear()
             return
         row, col = int(point[0]), int(point[1])
-        self.position.setText(f"row {row}, column {col}")
+        self.position.setText(f"row {row}, column {col}{_on_map(image.record.ground, row, col)}")
         if image.validity.no_data.at(row, col):
             self.under.setText("no-data")
         elif image.validity.exclusion.at(row, col):
@@ -78,3 +88,10 @@ class StatusLine(QWidget):
     def _show_value(self, pixel: Patch) -> None:
         values = " ".join(f"{value:.6g}" for value in pixel.values[0, 0].tolist())
         self.value.setText(f"value {values}" if pixel.valid[0, 0] else "")
+
+
+def _on_map(ground: Ground, row: int, col: int) -> str:
+    if not ground.georeferenced:
+        return ""
+    x, y = ground.to_map @ (col + 0.5, row + 0.5)
+    return f"    lon {x:.7f}°, lat {y:.7f}°" if ground.in_degrees else f"    x {x:.2f}, y {y:.2f}"

@@ -1,7 +1,8 @@
 """Small pieces that the whole window shares. Users' text is always shown as plain text."""
 
 import html
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -9,6 +10,7 @@ import qtawesome
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
     QBoxLayout,
     QComboBox,
     QDialog,
@@ -36,7 +38,7 @@ QLabel[role="error"] { color: #d93a2f; }
 QLabel[role="notice"] { background: #ffe9a8; color: #3d2e00; padding: 0 6px; }
 QLabel[role="banner"] { background: #ffe9a8; color: #3d2e00; padding: 6px 10px; }
 """
-ELIDE = Qt.TextElideMode.ElideRight
+ELIDE = Qt.TextElideMode.ElideMiddle  # long names tend to differ at their ends
 STRETCH = 0  # in a row or column, the space that takes up the slack
 
 Part = QWidget | QLayout | int
@@ -122,6 +124,12 @@ def slider(low: int, high: int, value: int) -> QSlider:
     widget.setValue(value)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return widget
+
+
+def enter_commits(box: QAbstractSpinBox) -> None:
+    """The value counts only once it is typed in full, and then keys are commands again."""
+    box.setKeyboardTracking(False)
+    box.editingFinished.connect(box.clearFocus)
 
 
 class Chooser(QComboBox):
@@ -210,7 +218,7 @@ class Dialog(QDialog):
         return accepted
 
     def complain(self, text: str) -> None:
-        self.problem.setText(text)
+        self.problem.setText(_without_flags(text))
         self.problem.setVisible(bool(text))
 
     def _try_commit(self) -> None:
@@ -226,6 +234,12 @@ class Dialog(QDialog):
 
 def tell(parent: QWidget, text: str, warning: bool = True) -> None:
     _ask(parent, QMessageBox.Icon.Warning if warning else QMessageBox.Icon.Information, text)
+
+
+def mention(parent: QWidget, warnings: Sequence[str]) -> None:
+    more = [f"There are {len(warnings) - 5} more."] if len(warnings) > 5 else []
+    if warnings:
+        tell(parent, "\n\n".join([*warnings[:5], *more]))
 
 
 def confirm(parent: QWidget, text: str, verb: str, otherwise: str = "Cancel") -> bool:
@@ -251,13 +265,20 @@ def telling_errors(parent: QWidget) -> Iterator[None]:
         tell(parent, str(error))
 
 
+def _without_flags(message: str) -> str:
+    """Messages name a command's option in brackets, which means nothing in the window."""
+    return re.sub(r" \(--[a-z-]+\)", "", message)
+
+
 def _attempt(parent: QWidget, action: Callable[[], object]) -> None:
     with telling_errors(parent.window()):
         action()
 
 
 def _ask(parent: QWidget, kind: QMessageBox.Icon, text: str, yes: str = "OK", no: str = "") -> bool:
-    box = QMessageBox(kind, "SonarFuse", text, parent=parent, textFormat=Qt.TextFormat.PlainText)
+    box = QMessageBox(
+        kind, "SonarFuse", _without_flags(text), parent=parent, textFormat=Qt.TextFormat.PlainText
+    )
     agreeing = box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
     if no:
         box.setDefaultButton(box.addButton(no, QMessageBox.ButtonRole.RejectRole))

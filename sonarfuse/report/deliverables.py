@@ -1,61 +1,66 @@
 """The files that `fuse` writes for one image."""
 
-from functools import partial
 from pathlib import Path
 
 import h5py
+from affine import Affine
 
-from sonarfuse import __version__
 from sonarfuse._base.box import Box
 from sonarfuse._base.files import replacing
 from sonarfuse._base.names import file_stem
+from sonarfuse._base.options import GisFormat
 from sonarfuse._base.progress import Progress, part, tracked
+from sonarfuse._base.version import __version__
 from sonarfuse.belief.fusion import RESULT_NAMES
-from sonarfuse.formats.geotiff import write_geotiff
 from sonarfuse.formats.sonar_image import SonarImage
-from sonarfuse.report.maps import MapKind, decision_categories, make_map
+from sonarfuse.report.gis import write_polygons, write_rasters
+from sonarfuse.report.maps import MapKind, make_map
 from sonarfuse.report.pictures import Backdrop, write_picture
 from sonarfuse.report.summary import method_in_brief, settings_record
-from sonarfuse.study.pipeline import ImageFusion
+from sonarfuse.report.training_data import write_soft_labels
+from sonarfuse.store.images import locate
+from sonarfuse.store.manifest import Image
+from sonarfuse.study.pipeline import ImageFusion, Study
 
 _PICTURE_SIDE = 1200
 _CHUNK = 128  # tiles
 
 
-def deliverable_paths(out: Path, image_name: str) -> list[Path]:
-    stem = file_stem(image_name)
-    return [out / f"{stem}{ending}" for ending in (".h5", "_decision.tif", "_decision.png")]
-
-
 def write_deliverables(
-    fusion: ImageFusion, sonar: SonarImage, out: Path, progress: Progress
-) -> list[Path]:
-    arrays, decision, picture = deliverable_paths(out, fusion.image.name)
-    _write_arrays(arrays, fusion, part(progress, 0, 0.7))
-    write_geotiff(
-        decision,
-        partial(fusion.on_grid, fusion.fused.decision),
-        fusion.image.ground,
-        tile=fusion.settings.tile,
-        no_data=0,
-        categories=decision_categories(fusion.legend),
-        description="decision",
+    study: Study, image: Image, out: Path, polygons: GisFormat, csv: bool, progress: Progress
+) -> None:
+    sonar, stem = SonarImage(locate(study.folder, image)), file_stem(image.name)
+    fusion = study.fuse(image, part(progress, 0, 0.4))
+    _write_arrays(out / f"{stem}.h5", fusion, part(progress, 0.4, 0.6))
+    write_rasters(fusion, out, stem, part(progress, 0.6, 0.7))
+    if polygons is not GisFormat.NONE:
+        write_polygons(fusion, out / f"{stem}_polygons.{polygons}")
+    if csv:
+        write_soft_labels(out / f"{stem}_soft_labels.csv", fusion, part(progress, 0.75, 0.9))
+    title = f"{image.name}: decision\n{method_in_brief(fusion.settings, fusion.experts)}"
+    write_picture(
+        out / f"{stem}_decision.png",
+        Backdrop(sonar, fusion.labels, _PICTURE_SIDE),
+        make_map(fusion, MapKind.DECISION),
+        title,
+        study.manifest.grab_samples,
     )
-    tile_map = make_map(fusion, MapKind.DECISION)
-    title = f"{fusion.image.name}: decision\n{method_in_brief(fusion.settings, fusion.experts)}"
-    shown = Backdrop(sonar, fusion.labels, _PICTURE_SIDE).under(tile_map)
-    write_picture(picture, shown, tile_map, title)
-    return [arrays, decision, picture]
 
 
 def _write_arrays(path: Path, fusion: ImageFusion, progress: Progress) -> None:
     grid = Box.of(fusion.counts.index.shape)
     chunk = (grid & Box.cell(0, 0, _CHUNK)).shape
+    names = (*RESULT_NAMES, "confidence", "runner_up", "soft_labels")
+    arrays = {name: getattr(fusion.fused, name) for name in names}
+    arrays.update(painted_share=fusion.painted_share, valid_pixels=fusion.counts.valid)
+    ground = fusion.image.ground
     with replacing(path) as draft, h5py.File(draft, "w") as file:
         file.attrs.update(settings_record(fusion.settings, fusion.experts))
         file.attrs.update(classes=fusion.legend.class_names, version=__version__)
-        for name in tracked(RESULT_NAMES, progress):
-            values = getattr(fusion.fused, name)
+        if ground.georeferenced:
+            transform = ground.to_map @ Affine.scale(fusion.settings.tile)
+            file.attrs.update(transform=tuple(transform)[:6], crs=ground.crs or "")
+        for name, values in tracked(list(arrays.items()), progress):
             dataset = file.create_dataset(
                 name,
                 grid.shape + values.shape[1:],

@@ -15,6 +15,7 @@ from sonarfuse.formats.geotiff import Category
 from sonarfuse.study.pipeline import ImageFusion
 
 _STRIPE = 4
+_SHORT_LEGEND = 10  # the key of a longer one lists only what is on the map
 _DIFFERENT, _SAME = Category("they differ", "#ff2bd1"), Category("they agree", "#24506e")
 
 
@@ -104,8 +105,9 @@ def make_map(
     fused = fusion.fused
     if kind is MapKind.DECISION:
         categories = decision_categories(fusion.legend)
-        if not (fused.decision == MIXTURE).any():
-            del categories[MIXTURE]
+        for code in set(categories) - set(np.unique(fused.decision)):
+            if code == MIXTURE or len(fusion.legend.classes) > _SHORT_LEGEND:
+                del categories[code]
         return _by_category(fusion, kind, fused.decision, categories)
     if kind is MapKind.RULES_DIFFER:
         differ = fusion.under(other_rule, progress).decision != fused.decision

@@ -13,6 +13,7 @@ from sonarfuse._base.errors import counted
 from sonarfuse._base.files import make_folder, write_whole
 from sonarfuse._base.names import file_stem
 from sonarfuse._base.progress import Progress, part, steps
+from sonarfuse.formats.ground import size_text
 from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.formats.spreadsheet import write_csv
 from sonarfuse.report.maps import MapKind, decision_categories, heat_bar, is_dark, make_map
@@ -47,13 +48,14 @@ def write_report(study: Study, out: Path, progress: Progress) -> Record:
 
 def _figure(fusion: ImageFusion, backdrop: Backdrop) -> Record:
     decision, conflict = (make_map(fusion, kind) for kind in (MapKind.DECISION, MapKind.CONFLICT))
+    metres = fusion.image.ground.metres
     return {
         "wide": backdrop.sonar.width > 2 * backdrop.sonar.height,
         "decision": as_data_address(backdrop.under(decision)),
         "conflict": as_data_address(backdrop.under(conflict)),
         "key": decision.key,
         "bar": conflict.key,
-        "metres": fusion.image.ground.metres,
+        "tile_size": metres and size_text(metres, fusion.settings.tile),
     }
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from PIL import Image as Picture
 
 from sonarfuse._base.files import replacing
+from sonarfuse.formats.grab_samples import GrabSamples
+from sonarfuse.formats.ground import length_text, round_length
 from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.report.maps import ColourBar, TileMap
 from sonarfuse.report.sonar_look import SonarLook
@@ -23,8 +25,8 @@ class Backdrop:
 
     def __init__(self, sonar: SonarImage, labels: ImageLabels, side: int) -> None:
         rows, cols = sonar.shape
-        pixel_width, pixel_height = labels.image.ground.metres or (1, 1)
-        extent = np.array([cols * pixel_width, rows * pixel_height])
+        self.ground = labels.image.ground
+        extent = np.array([cols, rows * self.ground.aspect])
         scale = min(side / np.sqrt(extent.prod()), _LONGEST_STRIP * side / extent.max())
         width, height = np.maximum(np.rint(extent * scale), 1).astype(int).tolist()
         self._rows = ((np.arange(height) + 0.5) * rows / height).astype(int)
@@ -48,15 +50,41 @@ def as_data_address(picture: Picture.Image) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode()
 
 
-def write_picture(path: Path, picture: Picture.Image, tile_map: TileMap, title: str) -> None:
-    """A PNG of a map of categories, with a title and a legend."""
+def write_picture(
+    path: Path, backdrop: Backdrop, tile_map: TileMap, title: str, samples: GrabSamples | None
+) -> None:
+    """A PNG of a map of categories, with a title, a legend and any scale and grab samples."""
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
+    from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
     assert not isinstance(tile_map.key, ColourBar)
+    picture, ground = backdrop.under(tile_map), backdrop.ground
+    rows, cols = ground.shape
     figure = Figure(figsize=(picture.width / 150, picture.height / 150), dpi=150)
     axes = figure.add_axes((0, 0, 1, 1))
-    axes.imshow(np.asarray(picture))
+    axes.imshow(np.asarray(picture), extent=(0, cols, rows, 0), aspect=ground.aspect)
+    if ground.metres:
+        metres = round_length(cols * ground.metres[0] / 5)
+        length = metres / ground.metres[0]
+        bar = AnchoredSizeBar(
+            axes.transData, length, length_text(metres), "lower left", pad=0.3, sep=3
+        )
+        bar.size_bar.get_children()[0].set_linewidth(3)
+        bar.patch.set(linewidth=0, alpha=0.8)
+        axes.add_artist(bar)
+    for row, col, label in samples.on(ground).values() if samples else ():
+        axes.plot(col, row, "o", color="white", markeredgecolor="black", markersize=4)
+        plate = {"facecolor": "white", "alpha": 0.7, "pad": 1, "linewidth": 0}
+        axes.annotate(
+            label,
+            (col, row),
+            (5, 3),
+            textcoords="offset points",
+            size=7,
+            bbox=plate,
+            parse_math=False,
+        )
     axes.set_axis_off()
     axes.set_title(title, loc="left", fontsize=10, parse_math=False)
     swatches = [

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sonarfuse import __version__
 from sonarfuse._base.errors import counted
+from sonarfuse._base.version import __version__
 from sonarfuse.annotation.legend import Legend
 from sonarfuse.belief.decisions import NO_OPINION
 from sonarfuse.report.maps import decision_categories

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sonarfuse._base.errors import InputError, StorageError
+from sonarfuse._base.files import make_folder, replacing
 from sonarfuse._base.names import checked_name
 from sonarfuse._base.progress import Progress
 from sonarfuse.annotation.layer import Layer
@@ -63,6 +65,14 @@ def found_again(folder: Folder, known: Image, path: Path) -> Image | None:
     except StorageError:
         return _placed(folder, known, path)
     return None
+
+
+def taken_in(folder: Folder, image: Image, file: Path) -> Image:
+    """Copy a file into the project, as the image's own."""
+    own = make_folder(folder.path / "images") / f"{image.id}{file.suffix.lower()}"
+    with replacing(own) as draft:
+        shutil.copyfile(file, draft)
+    return _placed(folder, image, own)
 
 
 def check_spared(folder: Folder, images: Iterable[Image], outputs: Iterable[Path]) -> None:

@@ -2,15 +2,17 @@
 
 import secrets
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from sonarfuse._base.errors import InputError, listing
+from sonarfuse._base.errors import InputError, NameTakenError, listing
 from sonarfuse._base.names import checked_name, file_stem, folded, tidy
 from sonarfuse._base.options import MAX_EXPERTS
 from sonarfuse.annotation.legend import Legend
+from sonarfuse.formats.grab_samples import GrabSamples
 from sonarfuse.formats.ground import Ground
 from sonarfuse.store.settings import Settings
 
@@ -58,6 +60,7 @@ class Manifest(Struct, frozen=True):
     settings: Settings = field(default_factory=Settings)
     all_experts: tuple[Expert, ...] = field(default=(), name="experts")
     all_images: tuple[Image, ...] = field(default=(), name="images")
+    grab_samples: GrabSamples | None = None
     # By image id and owner, the ids of a layer's files. The last is in use; an import replaced
     # each earlier one.
     layers: dict[Id, dict[Id, tuple[Id, ...]]] = field(default_factory=dict)
@@ -107,14 +110,14 @@ class Manifest(Struct, frozen=True):
             raise InputError(f"A project holds at most {MAX_EXPERTS} experts; remove one first.")
         return changed
 
-    def with_image(self, image: Image) -> "Manifest":
+    def with_image(self, image: Image, source: Path | None = None) -> "Manifest":
         """With this image added, or in the place of the one with the same id."""
         image = replace(image, name=checked_name("An image", image.name))
         namesake = self.find_image(image.name)
         if namesake and namesake.id != image.id and not image.removed:
-            raise InputError(
-                f"The project already has an image named '{namesake.name}'; give {image.path} "
-                "another name (--name)."
+            raise NameTakenError(
+                f"The project already has an image named '{namesake.name}'; give "
+                f"{source or 'this one'} another name (--name)."
             )
         return replace(self, all_images=_put(self.all_images, image))
 

@@ -75,11 +75,17 @@ class ImageFusion:
         return np.asarray(painted / np.maximum(possible, 1))
 
     @cached_property
+    def pixel_area(self) -> Floats | None:
+        """Square metres: one number, or one for each tile of the grid. None if unknown."""
+        rows, cols = (
+            (np.arange(side) + 0.5) * self.counts.tile for side in self.counts.index.shape
+        )
+        return self.image.ground.pixel_area(rows[:, None], cols)
+
+    @cached_property
     def square_metres(self) -> Floats | None:
         """The valid area of all the tiles of each row together, if the pixel size is known."""
-        index, tile = self.counts.index, self.counts.tile
-        rows, cols = ((np.arange(side) + 0.5) * tile for side in index.shape)
-        area = self.image.ground.pixel_area(rows[:, None], cols)
+        index, area = self.counts.index, self.pixel_area
         if area is None:
             return None
         if area.ndim == 0:

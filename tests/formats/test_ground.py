@@ -82,7 +82,7 @@ def test_a_tile_raster_lies_over_its_image_up_to_the_ragged_edges(tmp_path, case
     path = tmp_path / "a.tif"
     write_geotiff(path, lambda box: tiles[box.slices], place, tile=32, no_data=0, categories=sand)
     pixels = [(0, 0), (31, 31), (32, 31), (31, 32), (199, 299)]
-    points = [Affine(*place.transform) * (col + 0.5, row + 0.5) for row, col in pixels]
+    points = [Affine(*place.transform) @ (col + 0.5, row + 0.5) for row, col in pixels]
     with rasterio.open(path) as written:
         assert [value for (value,) in written.sample(points)] == [0, 0, 10, 1, 69]
         assert (written.crs, written.nodata) == (CRS.from_wkt(place.crs), 0)

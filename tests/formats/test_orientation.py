@@ -38,7 +38,7 @@ def test_an_image_turns_as_in_pillow_and_each_pixel_keeps_its_place_on_the_map(
     assert np.array_equal(image.read(Box(3, 5, 20, 18)).values[..., 0], expected[3:20, 5:18])
     was_row, was_col = (upright(axis, tag) for axis in np.indices(STORED.shape, np.uint8))
     rows, cols = np.indices(image.shape) + 0.5
-    x, y = image.file.transform * (cols, rows)
+    x, y = image.file.transform @ (cols, rows)
     np.testing.assert_allclose(x, 1000 + 2.0 * was_col + 0.5 * was_row)
     np.testing.assert_allclose(y, 5000 + 0.25 * was_col - 3.0 * was_row)
 

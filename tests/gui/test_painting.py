@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QSpinBox
 
 from sonarfuse.annotation.legend import Certainty
-from tests.gui.driver import LEFT, PLAIN, click, pick
+from tests.gui.driver import LEFT, PLAIN, click, pick, type_into
 
 ROCK, COBBLE, SAND, SILT, RIPPLE = 1, 2, 3, 4, 5
 
@@ -51,6 +52,27 @@ def test_polygon_by_clicks_with_backspace_and_escape(painter):
     painter.keys("Return")
     assert (painter.classes()[52:149, 52:149] == COBBLE).all()
     assert np.count_nonzero(painter.classes()) == pytest.approx(100 * 100, rel=0.03)
+
+
+def test_an_unfinished_polygon_survives_undo_and_a_change_of_tool(painter):
+    painter.drag((250, 350))
+    painter.keys("P")
+    for corner in [(50, 50), (50, 150), (150, 150), (300, 10)]:
+        painter.drag(corner)
+    painter.keys("Ctrl+Z", "B", "P", "Return")
+    assert painter.classes()[[250, 70, 200], [350, 130, 60]].tolist() == [ROCK, ROCK, 0]
+
+
+def test_typing_goes_to_the_name_and_then_keys_are_commands_again(user, project):
+    user.open(project.path)
+    assert user.window.focusWidget() is user.page.annotate.panel.who.name
+    user.paint_as("simulated-1")
+    size = user.page.annotate.panel.paint.findChild(QSpinBox)
+    size.setFocus()
+    type_into(size, "90")
+    QTest.keyClick(size, Qt.Key.Key_Return)
+    assert user.page.annotate.easel.choices.size == 90
+    assert user.window.focusWidget() is not size
 
 
 def test_fill_stops_at_paint_and_at_the_exclusion_mask(painter):
@@ -100,9 +122,8 @@ def test_a_class_key_steps_through_its_subtypes(painter):
     assert names == ["ripple", "ripple horizontal", "ripple vertical", "ripple 45°", "ripple"]
 
 
-def test_the_superpixel_brush_stops_at_an_edge(painter, qtbot):
+def test_the_superpixel_brush_stops_at_an_edge_even_in_its_first_stroke(painter):
     painter.keys("S")
-    qtbot.waitUntil(lambda: painter.page.annotate.smart.patches.found is not None, timeout=60_000)
     painter.drag((5, 158), (315, 158))
     painted = painter.classes() > 0
     assert painted[:, 158:165].mean() > 0.9

@@ -5,12 +5,11 @@ import pytest
 from sonarfuse import Project
 from sonarfuse.cli import main
 from tests.project.survey import CLASSES, EXPERTS, SHAPES, certainty_of, labels_of
-from tests.support import contents, hush_libraries, save_picture, speckle
+from tests.support import contents, save_picture, speckle
 
 
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
-    hush_libraries()
     monkeypatch.chdir(tmp_path)
 
 

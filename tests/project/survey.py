@@ -10,7 +10,7 @@ from sonarfuse.store.manifest import EXCLUSION
 from tests.support import patches
 
 CLASSES = ["rock", "sand", "silt"]
-EXPERTS = ["Ann", "Bob", "Cy"]
+EXPERTS = ["simulated-1", "simulated-2", "simulated-3"]
 SHAPES = {"north": (70, 100), "south": (45, 270)}
 
 

@@ -41,14 +41,14 @@ def test_a_project_may_start_empty(run, refused):
 
 
 def test_info_gives_coverage_of_the_valid_pixels(run, painted):
-    labels = labels_of("Bob", "north")
+    labels = labels_of("simulated-2", "north")
     exclude(painted, "north", labels == 1)
     share = (labels > 1).sum() / (labels != 1).sum()
     info = json.loads(run("info", "p", "--json").out)
     north = info["images"][0]
     assert (info["classes"], info["experts"]) == (CLASSES, EXPERTS)
     assert (north["name"], north["rows"], north["cols"]) == ("north", 70, 100)
-    assert north["layers"]["Bob"] == {"coverage": pytest.approx(share), "done": False}
+    assert north["layers"]["simulated-2"] == {"coverage": pytest.approx(share), "done": False}
     row = next(line for line in run("info", "p").out.splitlines() if line.startswith("north"))
     assert row.split()[6] == f"{100 * share:.0f}"
 
@@ -68,16 +68,16 @@ def test_info_gives_coverage_of_the_valid_pixels(run, painted):
         ("add p p/project.json", "not a PNG"),
         ("add p p/layers", "holds no image"),
         ("add p images --name one", "One name"),
-        ("import p absent.png --expert Di", "absent.png"),
-        ("import p p/project.json --expert Di", "--image"),
-        ("import p Ann --expert=", "needs a name"),
-        ("import p Ann Bob --expert Di", "both for the image 'north'"),
-        ("import p Ann --expert Di --image east", "north, south"),
-        ("import p Ann/north_labels.png --expert Di --image south", "100 × 70"),
-        ("import p Ann --expert Di --certainty maybe", "sure, moderate or unsure"),
-        ("import p Ann --expert Di --map 1=weed", "rock, sand, silt"),
-        ("export p --expert Di --out out", "Ann, Bob, Cy"),
-        ("export p --expert Ann --out images/north.png", "north.png"),
+        ("import p absent.png --expert simulated-4", "absent.png"),
+        ("import p p/project.json --expert simulated-4", "not labelme, COCO or GeoJSON"),
+        ("import p simulated-1 --expert=", "needs a name"),
+        ("import p simulated-1 simulated-2 --expert simulated-4", "both for the image 'north'"),
+        ("import p simulated-1 --expert simulated-4 --image east", "north, south"),
+        ("import p simulated-1/north_labels.png --expert simulated-4 --image south", "100 × 70"),
+        ("import p simulated-1 --expert simulated-4 --certainty maybe", "sure, moderate or unsure"),
+        ("import p simulated-1 --expert simulated-4 --map 1=weed", "rock, sand, silt"),
+        ("export p --expert simulated-4 --out out", "simulated-1, simulated-2, simulated-3"),
+        ("export p --expert simulated-1 --out images/north.png", "north.png"),
         ("fuse p --out out --model M6", "M5-DSmT"),
         ("fuse p --out out --rule vote", "pcr6"),
         ("fuse p --out out --criterion best", "betp"),
@@ -86,8 +86,8 @@ def test_info_gives_coverage_of_the_valid_pixels(run, painted):
         ("fuse p --out out --weights 1,1/0,1", "'1/0'"),
         ("fuse p --out out --weights 1,1e999,1", "'1e999'"),
         ("fuse p --out out --min-share nan", "0 to 1"),
-        ("report p --out out --reliability Ann=2", "0 to 1"),
-        ("report p --out out --reliability 0.5", "Ann, Bob, Cy"),
+        ("report p --out out --reliability simulated-1=2", "0 to 1"),
+        ("report p --out out --reliability 0.5", "simulated-1, simulated-2, simulated-3"),
         ("report p --out out --image east", "north, south"),
         ("demo images --no-window", "not empty"),
     ],
@@ -110,12 +110,12 @@ def test_version(run):
 def test_a_name_that_the_terminal_cannot_show_is_no_failure(run, painted, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
-        run("import", "p", "Ann", "--expert", "李")
+        run("import", "p", "simulated-1", "--expert", "李")
     pipe.seek(0)
     assert pipe.read() == "Imported 2 layers of \\u674e: north, south.\n"
 
 
-@pytest.mark.parametrize("command", ["fuse", "export --expert Ann"])
+@pytest.mark.parametrize("command", ["fuse", "export --expert simulated-1"])
 def test_no_output_takes_the_place_of_an_image(refused, painted, command):
     for seed, name in enumerate(["south_decision.png", "south_labels.tif"]):
         painted.add(save_picture(Path("images") / name, speckle((9, 9), seed)))
@@ -153,10 +153,10 @@ def test_no_command_but_the_window_loads_qt_or_writes_to_standard_error(painted)
         "--help",
         "new q images/north.png",
         "add q images/south.png",
-        "import q Ann --expert Ann",
-        "import q Bob --expert Ann --replace",
-        "revert q --expert Ann --image north",
-        "export q --expert Ann --out out",
+        "import q simulated-1 --expert simulated-1",
+        "import q simulated-2 --expert simulated-1 --replace",
+        "revert q --expert simulated-1 --image north",
+        "export q --expert simulated-1 --out out",
         "info q",
         "check q",
         "fuse p --out out --image north",

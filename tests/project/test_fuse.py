@@ -34,12 +34,11 @@ def assert_written(image, expected):
     assert np.array_equal(read_band(f"out/{image}_decision.tif"), expected.decision)
 
 
-def test_fuse_writes_three_files_an_image_and_leaves_out_what_is_excluded(run, painted):
+def test_fuse_lists_its_files_and_leaves_out_what_is_excluded(run, painted):
     excluded = patches(SHAPES["south"], [0, 0, 1], side=40) > 0
     exclude(painted, "south", excluded)
     said = run("fuse", "p", "--out", "out")
-    endings = (".h5", "_decision.tif", "_decision.png")
-    assert said.out.split() == [str(Path("out", n + e)) for n in SHAPES for e in endings]
+    assert said.out.split() == sorted(map(str, Path("out").iterdir()))
     assert_written("north", fuse_labels(*stacks("north"), n_classes=3))
     assert_written("south", fuse_labels(*stacks("south"), n_classes=3, valid=~excluded))
     assert Image.open("out/north_decision.png").format == "PNG"
@@ -56,7 +55,7 @@ def test_fuse_writes_three_files_an_image_and_leaves_out_what_is_excluded(run, p
         ("--model M5-dsmt --criterion mass", {"model": "M5-DSmT", "criterion": "mass"}),
         ("--tile 256 --rule dempster", {"tile": 256, "rule": "dempster"}),
         (
-            "--tile 1 --weights 1,1/2,0.1 --reliability Bob=0",
+            "--tile 1 --weights 1,1/2,0.1 --reliability simulated-2=0",
             {"tile": 1, "certainty_weights": (1, 0.5, 0.1), "reliability": [1, 0, 1]},
         ),
     ],
@@ -68,15 +67,15 @@ def test_options_mean_what_they_do_for_fuse_labels(run, painted, words, options)
 
 
 def test_an_omitted_option_takes_the_saved_setting(run, painted):
-    ann, bob, _ = (expert.id for expert in Folder(painted.path).read().experts)
+    first, second, _ = (expert.id for expert in Folder(painted.path).read().experts)
     saved = {"model": Model.M2, "rule": Rule.PCR5, "tile": 20, "min_share": 0.2}
-    save_settings(painted, **saved, reliability={ann: 0.5}, left_out=(bob,))
+    save_settings(painted, **saved, reliability={first: 0.5}, left_out=(second,))
     command = ("fuse", "p", "--out", "out", "--image", "north")
     run(*command)
-    both = stacks("north", ["Ann", "Cy"])
+    both = stacks("north", ["simulated-1", "simulated-3"])
     assert_written("north", fuse_labels(*both, n_classes=3, **saved, reliability=[0.5, 1]))
-    run(*command, "--min-share", "0", "--expert", "Bob", "--expert", "Ann")
-    both, saved["min_share"] = stacks("north", ["Ann", "Bob"]), 0
+    run(*command, "--min-share", "0", "--expert", "simulated-2", "--expert", "simulated-1")
+    both, saved["min_share"] = stacks("north", ["simulated-1", "simulated-2"]), 0
     assert_written("north", fuse_labels(*both, n_classes=3, **saved, reliability=[0.5, 1]))
     assert painted.report("out")["settings"]["min_share"] == 0.2
 
@@ -101,7 +100,7 @@ HIDDEN_BY = {
 def test_no_data_never_counts_even_if_painted(kind):
     project = Project.new("p", HIDDEN_BY[kind](), classes=CLASSES)
     labels = np.where(VALID, 1, 2).astype(np.uint8)
-    project.import_(save_picture(Path("mask.png"), labels), expert="Ann", image="a")
+    project.import_(save_picture(Path("mask.png"), labels), expert="simulated-1", image="a")
     project.fuse("out", tile=10)
     any_valid = VALID.reshape(7, 10, 10, 10).any(axis=(1, 3))
     with h5py.File("out/a.h5") as file:
@@ -116,12 +115,12 @@ def check_alignment_and_area(image, pixel_area):
     labels = np.ones(valid.shape, np.uint8)
     labels[:, valid.shape[1] // 64 * 32 :] = 2
     project = Project.new("p", image)
-    project.import_(save_picture(Path("mask.png"), labels), expert="Ann", image=image.stem)
+    project.import_(save_picture(Path("mask.png"), labels), expert="simulated-1", image=image.stem)
     project.fuse("out")
     project.report("out")
     rows, cols = np.argwhere(valid)[:: valid.sum() // 300].T
     with rasterio.open(f"out/{image.stem}_decision.tif") as result:
-        found = result.sample(zip(*(transform * (cols + 0.5, rows + 0.5)), strict=True))
+        found = result.sample(zip(*(transform @ (cols + 0.5, rows + 0.5)), strict=True))
         assert [value for (value,) in found] == labels[rows, cols].tolist()
         assert result.crs == crs
     areas = json.loads(Path("out/report.json").read_bytes())["areas"]
@@ -143,6 +142,6 @@ def test_the_real_mosaic_comes_out_aligned_with_its_area():
 def test_an_image_thinner_than_a_tile(shape):
     labels = patches(shape, [1, 2, 3])
     project = Project.new("p", path := save_picture(Path("a.png"), labels), classes=CLASSES)
-    project.import_(path, expert="Ann")
+    project.import_(path, expert="simulated-1")
     project.fuse("out")
     assert_written("a", fuse_labels([labels], n_classes=3))

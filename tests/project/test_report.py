@@ -81,7 +81,7 @@ def excluded(painted):
 
 @pytest.mark.parametrize(
     ("tile", "min_share", "irrelevant"),
-    [(32, 0, ""), (13, 0.25, "--model M3 --rule pcr6 --reliability Ann=0")],
+    [(32, 0, ""), (13, 0.25, "--model M3 --rule pcr6 --reliability simulated-1=0")],
 )
 def test_each_pair_is_pooled_over_images_as_defined(run, excluded, tile, min_share, irrelevant):
     options = f"--tile {tile} --min-share {min_share} {irrelevant}"
@@ -159,21 +159,21 @@ def test_what_users_type_stays_text(blank, monkeypatch):
     assert header[0].startswith("'@<marquee>") and header[1:] == ["'=1+1", *classes[1:]]
     assert table(Path("out/legend.csv"))[1][1] == "'=1+1"
     project.import_(Path("out").glob("*_labels.tif"), expert="back")
-    assert np.array_equal(project.layer("back", image)[0], labels_of("Ann", "north"))
+    assert np.array_equal(project.layer("back", image)[0], labels_of("simulated-1", "north"))
 
 
 def test_one_expert_has_maps_but_no_pairs(run, painted):
-    run("report", "p", "--out", "out", "--expert", "Bob")
-    assert summary()["pairs"] == [] and summary()["settings"]["experts"] == ["Bob"]
+    run("report", "p", "--out", "out", "--expert", "simulated-2")
+    assert summary()["pairs"] == [] and summary()["settings"]["experts"] == ["simulated-2"]
     assert "No two experts" in Page().text and "img" in Page().tags
 
 
 def test_a_second_report_leaves_no_matrix_of_the_first(painted):
     painted.report("out")
     Path("out/conflict_9_my_notes.csv").write_text("mine")
-    painted.report("out", experts=["Bob", "Cy"])
+    painted.report("out", experts=["simulated-2", "simulated-3"])
     names = sorted(path.name for path in Path("out").glob("*.csv"))
-    assert names == ["conflict_1_Bob_Cy.csv", "conflict_9_my_notes.csv"]
+    assert names == ["conflict_1_simulated-2_simulated-3.csv", "conflict_9_my_notes.csv"]
 
 
 @pytest.mark.parametrize("command", ["fuse", "report"])
@@ -184,7 +184,7 @@ def test_without_experts_there_is_nothing_to_fuse(refused, blank, command):
 @pytest.mark.parametrize(("value", "tiles", "n_pairs"), [(0, 0, 0), (2, 12, 1)])
 def test_empty_or_identical_flat_layers_divide_nothing_by_zero(run, blank, value, tiles, n_pairs):
     mask = save_picture(Path("north.png"), np.full(SHAPES["north"], value, np.uint8))
-    for expert in ("Ann", "Bob"):
+    for expert in ("simulated-1", "simulated-2"):
         blank.import_(mask, expert=expert)
     assert run("fuse", "p", "--out", "out", "--image", "north").err == ""
     assert run("report", "p", "--out", "out").err == ""

@@ -38,8 +38,8 @@ def fill_disk(monkeypatch):
 
 
 @pytest.fixture
-def anns_layer(painted):
-    """The store, and the arguments that name Ann's layer on the north image."""
+def first_layer(painted):
+    """The store, and the arguments that name simulated-1's layer on the north image."""
     manifest = Folder(painted.path).read()
     return Layers(Folder(painted.path)), manifest, manifest.image("north"), manifest.experts[0].id
 
@@ -49,12 +49,12 @@ def flat(code):
 
 
 @pytest.mark.parametrize("after", range(3))  # two layers, then the manifest
-@pytest.mark.parametrize("expert", ["Ann", "Newcomer"])
+@pytest.mark.parametrize("expert", ["simulated-1", "Newcomer"])
 def test_a_full_disk_at_any_point_of_an_import_changes_nothing(
     refused, painted, fill_disk, expert, after
 ):
     fill_disk(after)
-    assert "Cannot write" in refused("import", "p", "Bob", "--expert", expert, "--replace")
+    assert "Cannot write" in refused("import", "p", "simulated-2", "--expert", expert, "--replace")
 
 
 @pytest.mark.parametrize("after", range(2))  # the no-data mask, then the manifest
@@ -74,33 +74,35 @@ def test_an_interruption_just_after_the_manifest_is_written_keeps_its_layers(pai
 
     monkeypatch.setattr(folder_module, "write_whole", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        painted.import_("Bob", expert="Newcomer")
-    assert np.array_equal(painted.layer("Newcomer", "south")[0], labels_of("Bob", "south"))
+        painted.import_("simulated-2", expert="Newcomer")
+    assert np.array_equal(painted.layer("Newcomer", "south")[0], labels_of("simulated-2", "south"))
 
 
 def test_one_bad_file_among_several_imports_none(refused, painted):
-    save_picture(Path("Bob/south_labels.png"), np.full(SHAPES["south"], 9, np.uint8))
-    assert "south_labels.png" in refused("import", "p", "Bob", "--expert", "Newcomer")
+    save_picture(Path("simulated-2/south_labels.png"), np.full(SHAPES["south"], 9, np.uint8))
+    assert "south_labels.png" in refused("import", "p", "simulated-2", "--expert", "Newcomer")
 
 
 @pytest.mark.parametrize("after", range(2))  # the previous version, then the layer
-def test_a_failed_save_keeps_the_layer(painted, anns_layer, fill_disk, after):
-    store, _, image, ann = anns_layer
+def test_a_failed_save_keeps_the_layer(painted, first_layer, fill_disk, after):
+    store, _, image, owner = first_layer
     fill_disk(after)
     with pytest.raises(StorageError, match="has room"):
-        store.save(image, ann, flat(4), 2)
-    assert np.array_equal(painted.layer("Ann", "north")[0], labels_of("Ann", "north"))
+        store.save(image, owner, flat(4), 2)
+    assert np.array_equal(
+        painted.layer("simulated-1", "north")[0], labels_of("simulated-1", "north")
+    )
     assert not list(painted.path.rglob("*draft*"))
 
 
-def test_a_save_keeps_revision_done_mark_and_previous_version(painted, anns_layer):
-    store, manifest, image, ann = anns_layer
-    first = store.save(image, ann, flat(4), 2)
-    second = store.save(image, ann, Layer(SHAPES["north"], flat(7).chunks, done=True), 3)
-    stored = store.load(manifest, image, ann)
+def test_a_save_keeps_revision_done_mark_and_previous_version(painted, first_layer):
+    store, manifest, image, owner = first_layer
+    first = store.save(image, owner, flat(4), 2)
+    second = store.save(image, owner, Layer(SHAPES["north"], flat(7).chunks, done=True), 3)
+    stored = store.load(manifest, image, owner)
     assert (stored.revision, stored.layer.done, stored.stamp) == (3, True, second)
     assert first != second
-    path = layer_path(painted, "Ann", "north")
+    path = layer_path(painted, "simulated-1", "north")
     with h5py.File(path) as current, h5py.File(path.with_suffix(".previous.h5")) as previous:
         assert (current["codes"][:] == 7).all() and (previous["codes"][:] == 4).all()
     path.write_bytes(b"")
@@ -118,11 +120,11 @@ DAMAGE = {
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_layer_never_opens_as_empty_and_can_be_replaced(run, refused, painted, damage):
-    DAMAGE[damage](path := layer_path(painted, "Bob", "north"))
-    for words in (["info"], ["fuse", "--out=o"], ["export", "--out=o", "--expert=Bob"]):
-        assert f"{path}, the layer of Bob on north" in refused(*words, "p")
+    DAMAGE[damage](path := layer_path(painted, "simulated-2", "north"))
+    for words in (["info"], ["fuse", "--out=o"], ["export", "--out=o", "--expert=simulated-2"]):
+        assert f"{path}, the layer of simulated-2 on north" in refused(*words, "p")
     assert run("check", "p", status=1).out.count("\n") == 1
-    run("import", "p", "Bob", "--expert", "Bob", "--replace")
+    run("import", "p", "simulated-2", "--expert", "simulated-2", "--replace")
     run("check", "p")
 
 
@@ -152,7 +154,9 @@ def test_a_project_can_move_with_or_without_its_images(painted, moved):
         shutil.move(name, "far/away")
     project = Project("far/away/p/project.json")
     assert project.check() == []
-    assert np.array_equal(project.layer("Cy", "south")[0], labels_of("Cy", "south"))
+    assert np.array_equal(
+        project.layer("simulated-3", "south")[0], labels_of("simulated-3", "south")
+    )
 
 
 def test_a_moved_image_is_found_again_with_its_labels(run, refused, painted):
@@ -160,7 +164,9 @@ def test_a_moved_image_is_found_again_with_its_labels(run, refused, painted):
     assert "'north' is no longer at" in refused("report", "p", "--out", "out")
     assert "found again" in run("add", "p", "renamed.png").err
     assert painted.check() == [] and len(painted.info()["images"]) == 2
-    assert np.array_equal(painted.layer("Ann", "north")[0], labels_of("Ann", "north"))
+    assert np.array_equal(
+        painted.layer("simulated-1", "north")[0], labels_of("simulated-1", "north")
+    )
 
 
 def test_a_touched_image_is_accepted_and_a_changed_one_is_not(refused, painted):
@@ -178,23 +184,23 @@ def test_check_sees_a_change_that_kept_the_files_time_and_size(blank):
     assert ["north.png has changed" in fault for fault in blank.check()] == [True]
 
 
-def test_a_layer_being_edited_is_closed_to_other_writers_only(run, refused, painted, anns_layer):
-    store, *layer = anns_layer
-    command = ("import", "p", "Bob", "--replace", "--expert")
+def test_a_layer_being_edited_is_closed_to_other_writers_only(run, refused, painted, first_layer):
+    store, *layer = first_layer
+    command = ("import", "p", "simulated-2", "--replace", "--expert")
     claim = store.claim(*layer)
     with pytest.raises(InUseError):
         store.claim(*layer)
-    assert "editing the layer of Ann on north" in refused(*command, "Ann")
-    run(*command, "Cy")
+    assert "editing the layer of simulated-1 on north" in refused(*command, "simulated-1")
+    run(*command, "simulated-3")
     run("info", "p")
     claim.release()
-    run(*command, "Ann")
+    run(*command, "simulated-1")
 
 
 def test_a_held_manifest_is_reported_in_the_end(refused, painted, monkeypatch):
     monkeypatch.setattr(folder_module, "_PATIENCE", 0)
     lock = Folder(painted.path).lock("manifest")
-    assert "still changing" in refused("import", "p", "Bob", "--expert", "Newcomer")
+    assert "still changing" in refused("import", "p", "simulated-2", "--expert", "Newcomer")
     lock.release()
 
 
@@ -212,6 +218,6 @@ def test_simultaneous_changes_all_take_effect(blank):
 def test_reading_a_project_writes_nothing_to_it(painted):
     before = contents(painted.path)
     painted.check()
-    painted.export(expert="Ann", out="out")
+    painted.export(expert="simulated-1", out="out")
     painted.report("out", rule="pcr6", tile=8)
     assert contents(painted.path) == before

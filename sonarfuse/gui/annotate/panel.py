@@ -3,6 +3,7 @@
 import math
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QButtonGroup,
     QCheckBox,
@@ -20,6 +21,7 @@ from PySide6.QtWidgets import (
 from sonarfuse._base.errors import InputError
 from sonarfuse._base.names import checked_name
 from sonarfuse.annotation.legend import Certainty, Legend
+from sonarfuse.api.importing import lookalike
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.annotate.easel import MAX_BRUSH, Easel
 from sonarfuse.gui.commands import Commands
@@ -62,6 +64,9 @@ class WhoIsPainting(QWidget):
         self._list_experts()
         bench.manifest_changed.connect(self._list_experts)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self.name.setFocus()  # or a typed name would run as commands
+
     def _list_experts(self) -> None:
         with QSignalBlocker(self.experts):
             self.experts.clear()
@@ -74,6 +79,9 @@ class WhoIsPainting(QWidget):
             raise InputError("Type your name, or pick it from the list.")
         name = checked_name("An expert", self.name.text())
         expert = self._bench.manifest.find_expert(name)
+        if alike := lookalike(self._bench.manifest, name):
+            same = w.confirm(self, f"Are you {alike.name}?", "Yes, carry on", "No, I am new here")
+            expert = alike if same else None
         if expert is None:
             expert = new = Expert(new_id(), name)
             self._bench.change(lambda manifest: manifest.with_expert(new))
@@ -91,6 +99,7 @@ class ClassPalette(QTreeWidget):
         self._items: dict[int, QTreeWidgetItem] = {}
         self._legend: Legend | None = None
         self.setItemsExpandable(False)
+        self.setTextElideMode(w.ELIDE)
         self.setIconSize(QSize(16, 16))
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
@@ -111,9 +120,10 @@ class ClassPalette(QTreeWidget):
                 self._items[entry.id] = parent = QTreeWidgetItem(self, [entry.name, key])
                 for subtype in legend.subtypes(entry):
                     self._items[subtype.id] = QTreeWidgetItem(parent, [subtype.name])
-                    parent.setToolTip(0, f"Press {key} again for the next subtype." if key else "")
             for entry in legend.values:
                 self._items[entry.id].setIcon(0, w.swatch(entry.colour))
+                again = ". Its key steps through its subtypes." if legend.subtypes(entry) else ""
+                self._items[entry.id].setToolTip(0, w.tip(entry.name + again))
             mask = QTreeWidgetItem(self, ["Exclusion mask", self._commands.key("exclude")])
             mask.setIcon(0, w.swatch("#808080", Qt.BrushStyle.DiagCrossPattern))
             mask.setToolTip(0, "The water column, and all else that should count for no expert.")
@@ -150,7 +160,7 @@ class PaintPanel(QWidget):
             self.levels.addButton(choice, level)
         self.levels.idClicked.connect(lambda level: easel.choose(level=Certainty(level)))
         self._size = QSpinBox(minimum=1, maximum=MAX_BRUSH, suffix=" px")
-        self._size.setKeyboardTracking(False)
+        w.enter_commits(self._size)
         self._size.valueChanged.connect(lambda size: easel.choose(size=size))
         self._size_slider = w.slider(0, _SLIDER_STEPS, 0)
         self._size_slider.valueChanged.connect(
@@ -217,5 +227,3 @@ class AnnotatePanel(QStackedWidget):
 
     def _follow(self) -> None:
         self.setCurrentWidget(self.paint if self._bench.painter else self.who)
-        if self._bench.painter is None:
-            self.who.name.setFocus()

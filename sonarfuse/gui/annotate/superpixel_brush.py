@@ -16,7 +16,7 @@ from sonarfuse.gui.canvas.backdrop import Backdrop
 from sonarfuse.gui.canvas.marks import draw_tag
 from sonarfuse.gui.canvas.rasters import draw_pixels
 from sonarfuse.gui.canvas.view import Samples, View
-from sonarfuse.gui.tasks import Worker
+from sonarfuse.gui.tasks import Worker, wait_until
 from sonarfuse.report.sonar_look import SonarLook
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _MOST_SAMPLES = 900_000
 _SETTLE_MS = 150
 _EDGE_COLOUR = np.array([255, 255, 255, 120], np.uint8).view(np.uint32)[0]
 
-_Request = tuple[SonarImage, Box, int, SonarLook]  # and the patch size
+_Request = tuple[SonarImage, Box, int, SonarLook]  # the int is the patch size
 
 
 class Patches(QObject):
@@ -98,6 +98,10 @@ class SuperpixelBrush(Stroking):
             self.patches.want(None)
         else:
             self.patches.want((sonar, view.visible, size, self._backdrop.look))
+
+    def press(self, point: Point, view: View) -> None:
+        wait_until(lambda: not self.patches.searching)  # the rest of the stroke waits its turn
+        super().press(point, view)
 
     def region(self, start: Point, end: Point, view: View) -> Region:
         found = self.patches.found

@@ -94,8 +94,18 @@ class Polygon(Tool):
 
     def __init__(self, easel: Easel) -> None:
         self._easel = easel
-        self._corners: list[Point] = []
+        self._drafts: dict[object, list[Point]] = {}
         self._is_lasso = self._freehand = False
+
+    @property
+    def _corners(self) -> list[Point]:
+        """Kept for each image and expert, so that a stray key does not lose a long outline."""
+        bench = self._easel.bench
+        return self._drafts.setdefault((bench.image and bench.image.record.id, bench.painter), [])
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self._corners)
 
     def press(self, point: Point, view: View) -> None:
         self._is_lasso, self._freehand = not self._corners, False
@@ -123,10 +133,7 @@ class Polygon(Tool):
         elif key == Qt.Key.Key_Backspace:
             del self._corners[-1:]
         elif key == Qt.Key.Key_Escape:
-            self.abandon()
-
-    def abandon(self) -> None:
-        self._corners = []
+            self._corners.clear()
 
     def draw(self, painter: QPainter, view: View, pointer: Point | None) -> None:
         if self._corners:
@@ -136,7 +143,8 @@ class Polygon(Tool):
             outlined(painter, lambda: painter.drawEllipse(line.first(), 5, 5))
 
     def _close(self) -> None:
-        corners, self._corners = self._corners, []
+        corners = list(self._corners)
+        self._corners.clear()
         if len(corners) >= 3:
             self._easel.paint_at_length(
                 "Polygon",

@@ -112,7 +112,11 @@ class AnnotateWorkspace(Workspace):
         self.smart.follow(self.canvas.view if self._active and self._tool_name == "smart" else None)
 
     def _follow_history(self) -> None:
-        history = self._bench.image.history if self._active and self._bench.image else None
+        history = (
+            self._bench.image.history
+            if self._active and self._bench.image and self._bench.painter
+            else None
+        )
         for verb, steps in (
             ("undo", history and history.undoable),
             ("redo", history and history.redoable),

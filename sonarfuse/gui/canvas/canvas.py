@@ -9,6 +9,7 @@ from PySide6.QtGui import (
     QFocusEvent,
     QImage,
     QKeyEvent,
+    QKeySequence,
     QMouseEvent,
     QPainter,
     QPaintEvent,
@@ -35,6 +36,10 @@ class Tool:
     cursor = Qt.CursorShape.CrossCursor
     drag_pans = False  # then only a click reaches the tool
 
+    @property
+    def unfinished(self) -> bool:
+        return False
+
     def press(self, point: Point, view: View) -> None: ...
 
     def drag(self, point: Point, view: View) -> None: ...
@@ -52,6 +57,11 @@ class Tool:
     def draw(self, painter: QPainter, view: View, pointer: Point | None) -> None: ...
 
 
+class Panning(Tool):
+    cursor = Qt.CursorShape.OpenHandCursor
+    drag_pans = True
+
+
 class Canvas(QWidget):
     hovered = Signal(object)  # a Point, or None
     shown = Signal(object)  # the View, each time that it has changed
@@ -62,7 +72,8 @@ class Canvas(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._viewport, self._rasters, self._marks = viewport, rasters, marks
-        self._tool = Tool()
+        self._tool = self._own_tool = Tool()
+        self._lent_tool: Tool | None = None
         self._picture = QImage()
         self._pictured: View | None = None
         self._stale = QRect()  # in device pixels
@@ -77,8 +88,13 @@ class Canvas(QWidget):
         return self._viewport.view(self.size(), self.devicePixelRatioF())
 
     def set_tool(self, tool: Tool) -> None:
+        self._own_tool = tool
+        self.lend_tool(self._lent_tool)
+
+    def lend_tool(self, tool: Tool | None) -> None:
+        """Use a tool in the place of the canvas's own, until None is lent."""
         self._tool.abandon()
-        self._tool, self._pressed_at = tool, None
+        self._lent_tool, self._tool, self._pressed_at = tool, tool or self._own_tool, None
         self._update_cursor()
         self.update()
 
@@ -159,11 +175,21 @@ class Canvas(QWidget):
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
 
+    def event(self, event: QEvent) -> bool:
+        # In the middle of a gesture, Undo takes back its last part and not earlier work.
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            event.setAccepted(
+                self._tool.unfinished and event.matches(QKeySequence.StandardKey.Undo)
+            )
+            return True
+        return super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space:
             self._set_space(True)
         else:
-            self._tool.key(Qt.Key(event.key()))
+            undo = event.matches(QKeySequence.StandardKey.Undo)
+            self._tool.key(Qt.Key.Key_Backspace if undo else Qt.Key(event.key()))
             self.update()
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
@@ -175,7 +201,9 @@ class Canvas(QWidget):
 
     def enterEvent(self, event: QEnterEvent) -> None:
         # Space should pan without a click first, but typing must not be cut short.
-        if not isinstance(QApplication.focusWidget(), QAbstractSpinBox | QLineEdit):
+        focused = QApplication.focusWidget()
+        number = focused.findChild(QLineEdit) if isinstance(focused, QAbstractSpinBox) else None
+        if not (isinstance(focused, QLineEdit) or (number and number.isModified())):
             self.setFocus()
 
     def leaveEvent(self, event: QEvent) -> None:

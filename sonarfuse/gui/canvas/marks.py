@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from sonarfuse.gui.canvas.view import View
 
+_MOST_LABELS = 200
 _CLOSEST_LINES = 5  # logical pixels
 
 
@@ -19,10 +20,7 @@ def outlined(painter: QPainter, draw: Callable[[], object], colour: str = "white
 
 
 def draw_tag(painter: QPainter, corner: QPointF, text: str) -> None:
-    metrics = painter.fontMetrics()
-    plate = QRectF(
-        corner.x(), corner.y(), metrics.horizontalAdvance(text) + 12, metrics.height() + 4
-    )
+    plate = _plate(painter, corner, text)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(QColor(0, 0, 0, 170))
     painter.drawRoundedRect(plate, 3, 3)
@@ -52,3 +50,23 @@ def draw_grid(painter: QPainter, view: View, tile: int) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.setPen(QPen(QColor(0, 229, 255, 130), 0))
     painter.drawLines(lines)
+
+
+def draw_samples(painter: QPainter, view: View, samples: list[tuple[float, float, str]]) -> None:
+    """A label that would cover another waits for a closer view."""
+    visible, tagged = view.visible, list[QRectF]()
+    places = [(view.to_widget((r, c)), text) for r, c, text in samples if visible.holds(r, c)]
+    for place, text in places[:_MOST_LABELS]:
+        plate = _plate(painter, place + QPointF(8, -10), text)
+        if text and not any(plate.intersects(other) for other in tagged):
+            tagged.append(plate)
+            draw_tag(painter, plate.topLeft(), text)
+    painter.setPen(QPen(QColor("black"), 1.5))
+    painter.setBrush(QColor("white"))
+    for place, _ in places:
+        painter.drawEllipse(place, 4, 4)
+
+
+def _plate(painter: QPainter, corner: QPointF, text: str) -> QRectF:
+    metrics = painter.fontMetrics()
+    return QRectF(corner, QSizeF(metrics.horizontalAdvance(text) + 12, metrics.height() + 4))

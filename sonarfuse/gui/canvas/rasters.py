@@ -15,7 +15,7 @@ from sonarfuse.report.maps import TileMap
 
 # A screen pixel's colour is looked up by its code and by its part in the hatching.
 _EXCLUDED, _NO_DATA, _N_CODES = 256, 257, 258
-_PLAIN, _LINE, _DOT, _OUTLINE = range(4)
+_PLAIN, _LINE, _CROSS_LINE, _DOT, _OUTLINE = range(5)
 _HATCH_PERIOD = 12
 _UNPAINTED_COLOUR = "#ff2bd1"
 
@@ -81,7 +81,8 @@ def _hatching(samples: Samples) -> Array:
     period, width = round(_HATCH_PERIOD * samples.ratio), max(round(samples.ratio), 1)
     y = np.arange(period)[:, None]
     x = np.arange(samples.x, samples.x + len(samples.cols))
-    parts = np.where((x + y) % period < width, _LINE, _PLAIN)
+    parts = np.where((x - y) % period < width, _CROSS_LINE, _PLAIN)
+    parts[(x + y) % period < width] = _LINE
     parts[((x + period // 2) % period < 2 * width) & (y < 2 * width)] = _DOT
     rows = np.arange(samples.y, samples.y + len(samples.rows)) % period
     return (parts * _N_CODES).astype(np.uint16).take(rows, axis=0)
@@ -89,7 +90,7 @@ def _hatching(samples: Samples) -> Array:
 
 @lru_cache(maxsize=4)
 def _colour_table(style: LabelStyle) -> Array:
-    table: Bytes = np.zeros((4, _N_CODES, 4), np.uint8)
+    table: Bytes = np.zeros((_OUTLINE + 1, _N_CODES, 4), np.uint8)
 
     def colour(code: int, name: str, tint: float, strong: list[int]) -> None:
         table[:, code] = (*rgb(name), round(255 * tint))
@@ -105,5 +106,10 @@ def _colour_table(style: LabelStyle) -> Array:
         ):
             colour(entry.code(level), entry.colour, tint * style.opacity, [*marked, _OUTLINE])
     colour(_EXCLUDED, "#000000", min(1.3 * style.opacity, 1), [])
-    table[[_LINE, _OUTLINE], _EXCLUDED] = (200, 200, 200, round(255 * min(1.5 * style.opacity, 1)))
+    table[[_LINE, _CROSS_LINE, _OUTLINE], _EXCLUDED] = (
+        150,
+        150,
+        150,
+        round(255 * min(1.5 * style.opacity, 1)),
+    )
     return table.view(np.uint32).ravel()

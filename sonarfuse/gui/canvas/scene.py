@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QPointF, Signal
 from PySide6.QtGui import QPainter
 
+from sonarfuse.formats.ground import Ground
 from sonarfuse.gui.canvas import marks
 from sonarfuse.gui.canvas.backdrop import Backdrop
 from sonarfuse.gui.canvas.canvas import Canvas, Mark, Raster
+from sonarfuse.gui.canvas.measuring import Ruler, draw_scale_bar
 from sonarfuse.gui.canvas.rasters import LabelStyle, draw_labels
 from sonarfuse.gui.canvas.view import Samples, View, Viewport
 from sonarfuse.gui.state.workbench import Workbench
@@ -23,6 +25,9 @@ class Display:
     opacity: float = 0.45
     unpainted: bool = False
     grid: bool = False
+    true_aspect: bool = True
+    show_samples: bool = True
+    ruler: bool = False
     contrast: float = 1.0
     brightness: float = 0.0  # in halves of the default stretch
     gamma: float = 1.0
@@ -37,6 +42,7 @@ class Display:
 
 class Scene(QObject):
     changed = Signal()
+    _tool_lent = Signal(object)
     hovered = Signal(object)  # a Point, or None
 
     def __init__(self, parent: QObject, bench: Workbench) -> None:
@@ -45,15 +51,31 @@ class Scene(QObject):
         self.display = Display()
         self.viewport = Viewport(self)
         self.backdrop = Backdrop(self)
+        self.ruler = Ruler(lambda: self.ground)
         self._source: object = None
+        self._samples: tuple[object, list[tuple[float, float, str]]] = (None, [])
         self.backdrop.changed.connect(self.changed)
         bench.image_changed.connect(self.viewport.fit)
         bench.image_changed.connect(self._follow)
         bench.manifest_changed.connect(self._follow)
         bench.painter_changed.connect(self.changed)
 
+    @property
+    def ground(self) -> Ground | None:
+        return self._bench.image.record.ground if self._bench.image else None
+
+    @property
+    def samples(self) -> list[tuple[float, float, str]]:
+        """The row, column and label of the grab samples on the shown image."""
+        samples, ground = source = self._bench.manifest.grab_samples, self.ground
+        if source != self._samples[0]:
+            self._samples = source, list(samples.on(ground).values()) if samples and ground else []
+        return self._samples[1]
+
     def set_display(self, display: Display) -> None:
-        self.display = display
+        before, self.display = self.display, display
+        if display.ruler != before.ruler:
+            self._tool_lent.emit(self.ruler if display.ruler else None)
         self._follow()
 
     def canvas(self, overlay: Raster, *more_marks: Mark) -> Canvas:
@@ -67,6 +89,8 @@ class Scene(QObject):
 
         canvas = Canvas(self.viewport, [draw], [self._draw_marks, *more_marks])
         canvas.shown.connect(self.backdrop.follow)
+        canvas.lend_tool(self.ruler if self.display.ruler else None)
+        self._tool_lent.connect(canvas.lend_tool)
         canvas.hovered.connect(self.hovered)
         self.changed.connect(canvas.redraw)
         self._bench.pixels_changed.connect(canvas.redraw_box)
@@ -91,7 +115,8 @@ class Scene(QObject):
             self._source = source
             self.backdrop.open(self._bench.folder, record)
         if record is not None:
-            self.viewport.show(record.ground.shape, 1.0)
+            aspect = record.ground.aspect if self.display.true_aspect else 1.0
+            self.viewport.show(record.ground.shape, aspect)
             self.backdrop.set_look(self.display.look(record.stretch))
         self.changed.emit()
 
@@ -101,5 +126,12 @@ class Scene(QObject):
                 marks.draw_message(
                     painter, view, "Drop sonar images here, or use File > Add images."
                 )
-        elif self.display.grid:
+            return
+        if not self.display.overlay:
+            marks.draw_tag(painter, QPointF(view.size.width() - 150, 8), "The overlay is hidden")
+        if self.display.grid:
             marks.draw_grid(painter, view, self._bench.manifest.settings.tile)
+        if self.display.show_samples:
+            marks.draw_samples(painter, view, self.samples)
+        if metres := self._bench.image.record.ground.metres:
+            draw_scale_bar(painter, view, metres)

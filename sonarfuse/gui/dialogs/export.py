@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from PySide6.QtWidgets import QFormLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 
 from sonarfuse._base.errors import InputError, counted
+from sonarfuse._base.options import GisFormat
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.dialogs.files import FolderField
 from sonarfuse.gui.state.workbench import Workbench
@@ -13,9 +14,18 @@ from sonarfuse.report.summary import method_in_brief
 from sonarfuse.store.manifest import Image
 from sonarfuse.study.pipeline import counted_experts
 
+_GIS_FORMATS = (
+    ("GeoPackage", GisFormat.GPKG),
+    ("Shapefile", GisFormat.SHP),
+    ("GeoJSON", GisFormat.GEOJSON),
+    ("None", GisFormat.NONE),
+)
 _KINDS = {
     "report": ("report", "One HTML page that prints well, with its figures as JSON and CSV."),
-    "maps": ("fused", "For each image: rasters for a GIS, a picture, and all results as HDF5."),
+    "maps": (
+        "fused",
+        "For each image: rasters and polygons for a GIS, a picture, and all results as HDF5.",
+    ),
     "layers": ("exported", "For each image: a TIFF of the labels and one of the certainty."),
 }
 
@@ -50,6 +60,12 @@ class ExportDialog(w.Dialog):
             self._scope = w.Chooser([(everything, None), (f"Only {shown.name}", [shown.name])])
             self.form.addRow("Images", self._scope)
             self.form.addRow("Settings", w.label(method))
+        if kind == "maps":
+            self.polygons = w.Chooser(_GIS_FORMATS)
+            self.csv = QCheckBox("A CSV table of each tile's soft label")
+            self.csv.setChecked(True)
+            self.form.addRow("Polygons", self.polygons)
+            self.form.addRow("Training data", self.csv)
         self.form.addRow("Folder", self.folder)
         self.lay_out(w.hint(f"{explanation} Files of the same names are replaced."), self.form)
 

@@ -8,8 +8,7 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from sonarfuse._base.errors import InputError
-from sonarfuse.api import importing
-from sonarfuse.formats import raster_file
+from sonarfuse.api import adding, reading
 from sonarfuse.gui import widgets as w
 
 
@@ -29,11 +28,11 @@ def choose_files(parent: QWidget, title: str, kind: str, suffixes: Sequence[str]
 
 
 def choose_images(parent: QWidget) -> list[Path]:
-    return choose_files(parent, "Choose sonar images", "Images", raster_file.SUFFIXES)
+    return choose_files(parent, "Choose sonar images", "Images and XTF", adding.SUFFIXES)
 
 
 def choose_labels(parent: QWidget) -> list[Path]:
-    return choose_files(parent, "Choose labels to import", "Labels", importing.SUFFIXES)
+    return choose_files(parent, "Choose labels to import", "Labels", reading.SUFFIXES)
 
 
 def choose_folder(parent: QWidget, title: str, start: Path | None = None) -> Path | None:

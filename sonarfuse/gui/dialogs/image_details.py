@@ -1,28 +1,60 @@
-"""An image's name and what is known about it."""
+"""An image's name, credit and pixel size."""
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
+from sonarfuse.api.adding import with_pixel_size
+from sonarfuse.formats.ground import crs_name, size_text
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.state.workbench import Workbench
-from sonarfuse.store.manifest import Image
+from sonarfuse.store.manifest import Image, Manifest
 
 
 class ImageDetailsDialog(w.Dialog):
     def __init__(self, parent: QWidget, bench: Workbench, image: Image) -> None:
         super().__init__(parent, "Image details")
-        self._bench, self._image = bench, image
+        self._bench, self._image, ground = bench, image, image.ground
         self.name, self.credit = QLineEdit(image.name), QLineEdit(image.credit)
-        self.name.setMinimumWidth(360)
+        self.name.setMinimumWidth(380)
         self.credit.setPlaceholderText("Shown with its maps in the report")
-        rows, cols = image.ground.shape
+        self.sizes = [_metres_box(size) for size in ground.pixel_size or (0, 0)]
+        self._shown_sizes = self._typed_sizes
+        self.everywhere = QCheckBox("Use this pixel size for all images that have none")
         form = QFormLayout()
         form.addRow("Name", self.name)
         form.addRow("Credit", self.credit)
         form.addRow("File", w.label(image.last_seen or image.path, wrap=True))
-        form.addRow("Size", w.label(f"{cols:,} × {rows:,} pixels"))
+        form.addRow("Size", w.label(f"{ground.shape[1]:,} × {ground.shape[0]:,} pixels"))
+        form.addRow("On the map", w.label(crs_name(ground.crs) if ground.georeferenced else "no"))
+        if ground.crs and ground.metres:
+            form.addRow("Pixel size", w.label(size_text(ground.metres)))
+        else:
+            form.addRow("Pixel width (across track)", self.sizes[0])
+            form.addRow("Pixel height (along track)", self.sizes[1])
+            form.addRow("", self.everywhere)
         self.lay_out(form)
+
+    @property
+    def _typed_sizes(self) -> list[float]:
+        return [box.value() for box in self.sizes]
 
     def commit(self) -> None:
         image = replace(self._image, name=self.name.text(), credit=self.credit.text())
-        self._bench.change(lambda manifest: manifest.with_image(image))
+        if (sizes := self._typed_sizes) != self._shown_sizes:
+            image = with_pixel_size(image, sizes if any(sizes) else None)
+        everywhere = self.everywhere.isChecked()
+
+        def change(manifest: Manifest) -> Manifest:
+            for other in manifest.images if everywhere else ():
+                if other.ground.metres is None and other.ground.crs is None:
+                    manifest = manifest.with_image(with_pixel_size(other, image.ground.pixel_size))
+            return manifest.with_image(image)
+
+        self._bench.change(change)
+
+
+def _metres_box(value: float) -> QDoubleSpinBox:
+    box = QDoubleSpinBox(decimals=4, maximum=10_000, singleStep=0.01, suffix=" m")
+    box.setSpecialValueText("unknown")
+    box.setValue(value)
+    return box

@@ -1,24 +1,36 @@
 """Importing labels: a table from what the files hold to the legend, with a preview."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QComboBox, QCompleter, QFormLayout, QWidget
 
 from sonarfuse._base.errors import CancelledError, InputError, SonarFuseError, counted, listing
+from sonarfuse._base.progress import Progress
 from sonarfuse.annotation.legend import Certainty
-from sonarfuse.api import importing
+from sonarfuse.api import importing, reading
 from sonarfuse.formats import masks
+from sonarfuse.formats.features import ChoiceNeededError
 from sonarfuse.formats.foreign import translate
+from sonarfuse.formats.polygons_in import CLASS_COLUMN
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.dialogs import files
 from sonarfuse.gui.dialogs.import_preview import MappingTable, Preview
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
-from sonarfuse.store.manifest import Image
+from sonarfuse.store.manifest import Image, Manifest
 
 _FROM_MASK = "mask"
+# What a GIS file may need to be told: the row's title, and the words for no choice.
+_GIS_OPTIONS = {
+    "layer": ("Layer", "Choose…"),
+    "field": ("Class column", "Choose…"),
+    "certainty_field": ("Certainty column", "The one named certainty, if any"),
+}
 
 
 class ImportDialog(w.Dialog):
@@ -27,18 +39,23 @@ class ImportDialog(w.Dialog):
     ) -> None:
         super().__init__(parent, f"Import {listing((path.name for path in paths), 3)}", "Import")
         self._bench, self._paths, manifest = bench, paths, bench.manifest
-        self._readings: list[importing.Reading] = []
+        self._readings: list[reading.Reading] = []
         self._certainty_mask: Path | None = None
         self.expert = QComboBox(editable=True)
         self.expert.addItems([expert.name for expert in manifest.experts])
         self.expert.setCurrentText("")
         if typed := self.expert.lineEdit():
             typed.setPlaceholderText("A new name, or one from the list")
-        self.expert.setCompleter(None)  # type: ignore[arg-type]
+        if completer := self.expert.completer():
+            completer.setCaseSensitivity(Qt.CaseSensitivity.CaseSensitive)
+            completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
         self.image = w.Chooser(
-            [("Match by file name", None), *((i.name, i) for i in manifest.images)]
+            [("Found from the file", None), *((i.name, i) for i in manifest.images)]
         )
-        if len(paths) == 1 and not importing.image_named_by(manifest, paths[0]):
+        one_mask = len(paths) == 1 and paths[0].suffix.lower() in masks.SUFFIXES
+        if len(manifest.images) == 1 or (
+            one_mask and not reading.image_named_by(manifest, paths[0])
+        ):
             self.image.choose(shown)
         self.certainty = w.Chooser(
             [
@@ -53,6 +70,11 @@ class ImportDialog(w.Dialog):
         self.form.addRow("Expert", self.expert)
         self.form.addRow("Image", self.image)
         self.form.addRow("Certainty", self.certainty)
+        self.gis = {option: w.Chooser() for option in _GIS_OPTIONS}
+        for option, chooser in self.gis.items():
+            self.form.addRow(_GIS_OPTIONS[option][0], chooser)
+            self.form.setRowVisible(chooser, False)
+            chooser.activated.connect(partial(self._choose_gis, option))
         sides = w.row(w.column(self.form, self.table), self.preview, spacing=12)
         sides.setStretch(0, 4)
         sides.setStretch(1, 5)
@@ -72,7 +94,8 @@ class ImportDialog(w.Dialog):
         if undecided := self.table.undecided():
             raise InputError(f"Choose a class, or Leave unpainted, for {listing(undecided)}.")
         bench.hand_over()
-        manifest, translation, level = bench.folder.read(), self.table.translation(), self._level
+        bench.refresh(wait=True)
+        manifest, translation, level = bench.manifest, self.table.translation(), self._level
         expert = manifest.find_expert(name)
         taken = [
             r.image.name for r in readings if expert and manifest.layer_files(r.image, expert.id)
@@ -99,34 +122,72 @@ class ImportDialog(w.Dialog):
         return self.certainty.value if isinstance(self.certainty.value, Certainty) else None
 
     def _choose_certainty(self) -> None:
-        before, self._certainty_mask = self._certainty_mask, None
+        self._certainty_mask = None
         if self.certainty.value == _FROM_MASK:
             chosen = files.choose_files(self, "Choose the certainty mask", "Masks", masks.SUFFIXES)
             self._certainty_mask = chosen[0] if chosen else None
             if not chosen:
                 self.certainty.choose(None)
-        self._read() if self._certainty_mask != before else self._show_preview()
+        self._read()
+
+    def _choose_gis(self, option: str, _: int) -> None:
+        if option == "layer":  # which has other columns
+            self.gis["field"].choose(None)
+            self.gis["certainty_field"].choose(None)
+        self._read()
+
+    def _offer(self, option: str, choices: Sequence[str]) -> None:
+        self.gis[option].offer([(_GIS_OPTIONS[option][1], None), *((c, c) for c in choices)])
+        self.form.setRowVisible(self.gis[option], bool(choices))
 
     def _read(self) -> None:
-        manifest, paths = self._bench.manifest, self._paths
-        image, mask = self.image.value, self._certainty_mask
-        self._readings = []
+        options = reading.ReadOptions(
+            self.image.value,
+            self._level,
+            self._certainty_mask,
+            **{option: chooser.value for option, chooser in self.gis.items()},
+        )
+        work = partial(_read_and_measure, self._bench.manifest, self._paths, options)
+        self._readings, shares = [], dict[str, float]()
         try:
-            self._readings = with_progress(
-                self,
-                "Reading labels",
-                lambda p: importing.read_labels(manifest, paths, image, mask, p),
-            )
+            self._readings, shares = with_progress(self, "Reading labels", work)
             self.complain("")
+            columns = self._readings[0].columns
+            self._offer("field", columns)
+            self._offer("certainty_field", columns)
+            if options.field is None:
+                self.gis["field"].choose(
+                    next((c for c in columns if c.lower() == CLASS_COLUMN), None)
+                )
+        except ChoiceNeededError as needed:
+            option = needed.option.replace("-", "_")
+            self._offer(option, needed.choices)
+            asking = f"Choose the {_GIS_OPTIONS[option][0].lower()}."
+            self.complain(asking if needed.choices else str(needed))
         except CancelledError:
             self.reject()
         except SonarFuseError as error:
             self.complain(str(error))
-        images = listing((reading.image.name for reading in self._readings), 4)
+        images = listing((read.image.name for read in self._readings), 4)
         notes = importing.warnings_of(self._readings, {})[:4]
         self._notes.setText("\n".join([f"For {images}.", *notes]) if self._readings else "")
-        self.table.offer([value for r in self._readings for value in r.labels.values])
+        self.table.offer([value for r in self._readings for value in r.labels.values], shares)
 
     def _show_preview(self) -> None:
         first = self._readings[0] if self._readings else None
         self.preview.show_reading(first, self.table.translation(), self._level)
+
+
+def _read_and_measure(
+    manifest: Manifest, paths: Sequence[Path], options: reading.ReadOptions, progress: Progress
+) -> tuple[list[reading.Reading], dict[str, float]]:
+    """The readings, and the share of their images that each value covers."""
+    readings, pixels = (
+        reading.read_labels(manifest, paths, options, progress),
+        defaultdict[str, int](int),
+    )
+    for read in readings:
+        for key, count in read.labels.pixels.items():
+            pixels[key] += count
+    whole = sum(math.prod(read.image.ground.shape) for read in readings)
+    return readings, {key: count / whole for key, count in pixels.items()}

@@ -1,6 +1,6 @@
 """The two halves of the import dialog: the mapping table, and a picture of its effect."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent, QPainter
@@ -9,17 +9,18 @@ from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QWidg
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.legend import Certainty, Legend
 from sonarfuse.annotation.validity import Validity
-from sonarfuse.api.importing import Reading
+from sonarfuse.api.reading import Reading
 from sonarfuse.formats.foreign import Translation, Value, propose, translate
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.canvas.backdrop import Backdrop
-from sonarfuse.gui.canvas.canvas import Canvas, Tool
+from sonarfuse.gui.canvas.canvas import Canvas, Panning
 from sonarfuse.gui.canvas.rasters import LabelStyle, draw_labels
 from sonarfuse.gui.canvas.view import Samples, Viewport
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import Worker
 from sonarfuse.report.sonar_look import SonarLook
 from sonarfuse.store.manifest import Image
+from sonarfuse.study.coverage import percent
 
 _UNDECIDED = "?"
 
@@ -28,16 +29,17 @@ class MappingTable(QTableWidget):
     changed = Signal()
 
     def __init__(self, legend: Legend) -> None:
-        super().__init__(0, 2)
+        super().__init__(0, 3)
         self._legend = legend
         self.choosers: dict[str, w.Chooser] = {}
-        self.setHorizontalHeaderLabels(["In the file", "Becomes"])
+        self.setHorizontalHeaderLabels(["In the file", "Share", "Becomes"])
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.horizontalHeader().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         self.verticalHeader().hide()
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
 
-    def offer(self, found: Sequence[Value]) -> None:
+    def offer(self, found: Sequence[Value], shares: Mapping[str, float]) -> None:
         """List the values, keeping what the user has already chosen."""
         values, entries = {value.key: value for value in found}, self._legend.values
         known = propose(found, self._legend, {}) | self.translation()
@@ -56,7 +58,8 @@ class MappingTable(QTableWidget):
             chooser.choose(known.get(key, _UNDECIDED))
             chooser.currentIndexChanged.connect(self.changed)
             self.setItem(place, 0, item)
-            self.setCellWidget(place, 1, chooser)
+            self.setItem(place, 1, QTableWidgetItem(percent(shares[key])))
+            self.setCellWidget(place, 2, chooser)
         self.changed.emit()
 
     def translation(self) -> Translation:
@@ -74,9 +77,7 @@ class Preview(QWidget):
         self.layer: Layer | None = None
         self._viewport, self._backdrop, self._worker = Viewport(self), Backdrop(self), Worker(self)
         self._canvas = Canvas(self._viewport, [self._backdrop.draw, self._draw], [])
-        panning = Tool()
-        panning.drag_pans = True
-        self._canvas.set_tool(panning)
+        self._canvas.set_tool(Panning())
         self._canvas.shown.connect(self._backdrop.follow)
         self._backdrop.changed.connect(self._canvas.redraw)
         self.setLayout(w.column(self._canvas))
@@ -90,7 +91,7 @@ class Preview(QWidget):
             self._image, self.layer = image, None
             self._backdrop.open(self._bench.folder, image)
         if reading is not None:
-            self._viewport.show(reading.image.ground.shape, 1.0)
+            self._viewport.show(reading.image.ground.shape, reading.image.ground.aspect)
             self._backdrop.set_look(SonarLook(*reading.image.stretch))
             complete = {value.key: translation.get(value.key) for value in reading.labels.values}
             self._worker.submit(

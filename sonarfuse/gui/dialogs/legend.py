@@ -47,7 +47,7 @@ class LegendDialog(w.Dialog):
         if gone := [entry.name for entry in before.values if entry.id not in kept]:
             question = (
                 f"Remove {listing(gone)}?\n\nWhatever is painted so will count as unpainted. "
-                "The pixels are kept, and Project > Restore brings them back."
+                "Project > Restore brings it back wherever nobody has painted over it."
             )
             w.confirm_or_cancel(self, question, "Remove")
 

@@ -7,10 +7,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QWidget
 
 from sonarfuse.annotation.legend import Legend
+from sonarfuse.api.adding import AddOptions, create_project
 from sonarfuse.api.project import Project
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.xtf import ask_about_recordings
 from sonarfuse.gui.tasks import with_progress
+from sonarfuse.store.folder import Folder
 
 
 class NewProjectDialog(w.Dialog):
@@ -39,11 +42,15 @@ class NewProjectDialog(w.Dialog):
 
     def commit(self) -> None:
         path, typed = self.folder.path, self.classes.text()
-        images = dict.fromkeys(self.images.item(n).text() for n in range(self.images.count()))
+        listed = (Path(self.images.item(n).text()) for n in range(self.images.count()))
+        folder, images = Folder(path), list(dict.fromkeys(listed))
+        folder.check_vacant()
         classes = None if typed == self._usual else typed
-        with_progress(
-            self, "Reading images", lambda p: Project.new(path, images, classes=classes, progress=p)
+        options = AddOptions(xtf=ask_about_recordings(self, images))
+        made = with_progress(
+            self, "Reading images", lambda p: create_project(folder, classes, images, options, p)
         )
+        w.mention(self, made.warnings)
 
 
 class SampleDialog(w.Dialog):

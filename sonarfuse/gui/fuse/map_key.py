@@ -1,24 +1,33 @@
 """The legend or colour bar beneath a map."""
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent, QResizeEvent
+import math
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from sonarfuse.formats.geotiff import Category
+from sonarfuse.gui import widgets as w
 from sonarfuse.report.maps import ColourBar
 
-_GAP, _SWATCH, _BAR = 10, 13, 220
+EXCLUDED = Category("excluded", "#2a2a2a")
+
+_GAP, _SWATCH, _BAR = 10, 17, 280
+_MOST_LINES = 3  # past that names are shortened, so that the map keeps its room
+_MIDDLE = Qt.AlignmentFlag.AlignVCenter
+
+Item = Category | ColourBar
 
 
 class MapKey(QWidget):
-    """One line, or as many as a long legend needs."""
-
     def __init__(self) -> None:
         super().__init__()
-        self.show_key("", ())
+        self.show_key("", [])
 
-    def show_key(self, title: str, key: tuple[Category, ...] | ColourBar) -> None:
-        self.title, self._key = title, key
+    def show_key(self, title: str, items: list[Item]) -> None:
+        self.title, self.items = title, items
+        names = (item.name for item in items if isinstance(item, Category))
+        self.setToolTip(w.tip(f"{title}: {'; '.join(names)}") if title else "")
         self._fit()
         self.update()
 
@@ -26,45 +35,59 @@ class MapKey(QWidget):
         self._fit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if not self.title:
-            return
-        key, middle = self._key, Qt.AlignmentFlag.AlignVCenter
-        title, *places = self._places()
+        title, *places = self._places
         with QPainter(self) as painter:
-            painter.drawText(title, middle, f"{self.title}:")
-            if isinstance(key, ColourBar):
-                bar = QRectF(places[0].left() + 14, places[0].center().y() - 6, _BAR, 12)
-                ramp = QLinearGradient(bar.topLeft(), bar.topRight())
-                for step in range(0, 256, 17):
-                    ramp.setColorAt(step / 255, QColor(*key.colours[step].tolist()))
-                painter.fillRect(bar, ramp)
-                painter.drawText(places[0], middle, "0")
-                painter.drawText(places[0].adjusted(_BAR + 20, 0, 0, 0), middle, f"{key.top:.2g}")
-                return
-            for category, place in zip(key, places, strict=True):
-                swatch = QRectF(place.left(), place.center().y() - 6, 12, 12)
-                painter.setBrush(QColor(category.colour))
-                painter.drawRect(swatch)
-                if category.striped:
-                    painter.fillRect(swatch, Qt.BrushStyle.BDiagPattern)
-                painter.drawText(place.adjusted(_SWATCH + 4, 0, 0, 0), middle, category.name)
+            self._write(painter, title, self.title and f"{self.title}:")
+            for item, place in zip(self.items, places, strict=True):
+                if isinstance(item, ColourBar):
+                    self._draw_bar(painter, place, item)
+                else:
+                    self._draw_category(painter, place, item)
+
+    def _draw_bar(self, painter: QPainter, place: QRectF, bar: ColourBar) -> None:
+        strip = QRectF(place.left() + 14, place.center().y() - 6, _BAR - 60, 12)
+        ramp = QLinearGradient(strip.topLeft(), strip.topRight())
+        for step in range(0, 256, 17):
+            ramp.setColorAt(step / 255, QColor(*bar.colours[step].tolist()))
+        painter.fillRect(strip, ramp)
+        self._write(painter, place, "0")
+        self._write(painter, place.adjusted(strip.width() + 20, 0, 0, 0), f"{bar.top:.2g}")
+
+    def _draw_category(self, painter: QPainter, place: QRectF, category: Category) -> None:
+        swatch = QRectF(place.left(), place.center().y() - 6, 12, 12)
+        painter.setBrush(QColor(category.colour))
+        painter.drawRect(swatch)
+        if category.striped:
+            painter.fillRect(swatch, Qt.BrushStyle.BDiagPattern)
+        elif category is EXCLUDED:
+            painter.fillRect(swatch, QBrush(QColor("#bbbbbb"), Qt.BrushStyle.DiagCrossPattern))
+        self._write(painter, place.adjusted(_SWATCH, 0, 0, 0), category.name)
+
+    def _write(self, painter: QPainter, place: QRectF, text: str) -> None:
+        fitted = self.fontMetrics().elidedText(text, w.ELIDE, int(place.width()))
+        painter.drawText(place, _MIDDLE, fitted)
 
     def _fit(self) -> None:
-        self.setFixedHeight(int(self._places()[-1].bottom()) + 3)
+        self._places = self._flow(math.inf)
+        if len({place.top() for place in self._places}) > _MOST_LINES:
+            on_a_line = math.ceil((len(self.items) + 1) / _MOST_LINES)
+            self._places = self._flow((self.width() - _GAP) / on_a_line - _GAP)
+        self.setFixedHeight(int(self._places[-1].bottom()) + 3)
 
-    def _places(self) -> list[QRectF]:
-        """For the title, then for the bar or each category."""
-        measure, key = self.fontMetrics().horizontalAdvance, self._key
-        widths = [measure(self.title) + 8]
-        if isinstance(key, ColourBar):
-            widths.append(_BAR + 70)
-        else:
-            widths += [_SWATCH + 6 + measure(category.name) for category in key]
+    def _flow(self, widest: float) -> list[QRectF]:
+        """Where the title goes, and then each item."""
+        measure, height = self.fontMetrics().horizontalAdvance, self.fontMetrics().height() + 4
+        widths = [min(measure(self.title) + 8, widest, self.width() - 2 * _GAP)]
+        for item in self.items:
+            if isinstance(item, ColourBar):
+                widths.append(_BAR)
+            else:
+                widths.append(min(_SWATCH + measure(item.name) + 2, widest))
         places: list[QRectF] = []
-        corner, height = QPointF(_GAP, 3), self.fontMetrics().height() + 4
+        x, y = float(_GAP), 3
         for width in widths:
-            if places and corner.x() + width > self.width():
-                corner = QPointF(_GAP, corner.y() + height)
-            places.append(QRectF(corner.x(), corner.y(), width, height))
-            corner += QPointF(width + _GAP, 0)
+            if places and x + width > self.width():
+                x, y = _GAP, y + height
+            places.append(QRectF(x, y, width, height))
+            x += width + _GAP
         return places

@@ -1,5 +1,6 @@
 """The conflict matrix of a pair of experts, as a heat map that can be clicked."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,14 @@ from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from sonarfuse._base.arrays import Floats
 from sonarfuse._base.errors import counted
+from sonarfuse.annotation.legend import Entry
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.fuse.live import Lit, LiveFusion
 from sonarfuse.report.maps import heat_bar, is_dark
 
 Cell = tuple[int, int]
 
-_MOST_MARGIN = 76
+_MOST_MARGIN = 90
 
 
 class HeatMap(QWidget):
@@ -29,10 +31,12 @@ class HeatMap(QWidget):
         self.setSizePolicy(policy)
         self._matrix: Floats = np.zeros((0, 0))
         self._names: list[str] = []
+        self._colours: list[str] = []
         self._lit: Cell | None = None
 
-    def show_matrix(self, matrix: Floats, names: list[str], lit: Cell | None) -> None:
-        self._matrix, self._names, self._lit = matrix, names, lit
+    def show_matrix(self, matrix: Floats, classes: Sequence[Entry], lit: Cell | None) -> None:
+        self._matrix, self._lit = matrix, lit
+        self._names, self._colours = [e.name for e in classes], [e.colour for e in classes]
         self.update()
 
     def heightForWidth(self, width: int) -> int:
@@ -68,7 +72,9 @@ class HeatMap(QWidget):
                 painter.drawRect(self.cell_rect(*self._lit).adjusted(0, 0, -1, -1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if cell := self._cell_at(event.position()):
+        if (cell := self._cell_at(event.position())) and not self._matrix[cell]:
+            QToolTip.showText(event.globalPosition().toPoint(), "No tile has this conflict.", self)
+        elif cell:
             self.clicked.emit(*cell)
 
     def event(self, event: QEvent) -> bool:
@@ -81,7 +87,7 @@ class HeatMap(QWidget):
         return super().event(event)
 
     def _margin(self) -> int:
-        return min(max(map(self.fontMetrics().horizontalAdvance, self._names)) + 8, _MOST_MARGIN)
+        return min(max(map(self.fontMetrics().horizontalAdvance, self._names)) + 14, _MOST_MARGIN)
 
     def _cell_at(self, position: QPointF) -> Cell | None:
         cells = ((row, col) for row, col in np.ndindex(self._matrix.shape) if row != col)
@@ -92,13 +98,18 @@ class HeatMap(QWidget):
         font.setPointSizeF(font.pointSizeF() * min(side / self.fontMetrics().height(), 1))
         painter.save()
         painter.setFont(font)
-        room, middle = self._margin() - 4, Qt.AlignmentFlag.AlignVCenter
+        room, middle = self._margin() - 10, Qt.AlignmentFlag.AlignVCenter
         for place, name in enumerate(self._names):
-            text = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, room)
+            text = painter.fontMetrics().elidedText(name, w.ELIDE, room)
             start = self.cell_rect(place, place).top()
             painter.drawText(
                 QRectF(0, start, room, side), middle | Qt.AlignmentFlag.AlignRight, text
             )
+            for chip in (
+                QRectF(room + 4, start, 4, side - 1),
+                QRectF(start, room + 4, side - 1, 4),
+            ):
+                painter.fillRect(chip, QColor(self._colours[place]))
             painter.rotate(-90)
             painter.drawText(QRectF(-room, start, room, side), middle, text)
             painter.rotate(90)
@@ -138,10 +149,11 @@ class ConflictPanel(QWidget):
             conflicts[pair],
             shown.lit[1] if shown.lit and shown.lit[0] == pair else None,
         )
-        self.heat_map.show_matrix(conflict.matrix, shown.fusion.legend.class_names, lit)
+        self.heat_map.show_matrix(conflict.matrix, shown.fusion.legend.classes, lit)
         self.totals.setText(
-            f"Total {conflict.total:.4f} on {counted(conflict.tiles, 'tile')} of this image, "
-            f"between a floor of {conflict.floor:.4f} and a ceiling of {conflict.ceiling:.4f}."
+            f"Total conflict {conflict.total:.4f} on {counted(conflict.tiles, 'tile')} of this "
+            f"image. Full agreement would give {conflict.floor:.4f} (the floor), "
+            f"and none {conflict.ceiling:.4f} (the ceiling)."
         )
         self._axes.setText(
             f"Rows: {names[pair[0]]}. Columns: {names[pair[1]]}. "

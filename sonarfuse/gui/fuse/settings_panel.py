@@ -39,7 +39,7 @@ class MethodPanel(QWidget):
             "criterion": w.Chooser((criterion.value, criterion) for criterion in Criterion),
         }
         self.tile = QSpinBox(minimum=1, maximum=MAX_TILE, suffix=" px")
-        self.tile.setKeyboardTracking(False)
+        w.enter_commits(self.tile)
         self.tile.valueChanged.connect(lambda tile: bench.change_settings(lambda _: {"tile": tile}))
         for (name, chooser), kind in zip(
             self.choosers.items(), (Model, Rule, Criterion), strict=True
@@ -53,11 +53,13 @@ class MethodPanel(QWidget):
             grid.addWidget(w.label(name.capitalize()), place // 2, place % 2 * 2)
             grid.addWidget(field, place // 2, place % 2 * 2 + 1)
             grid.setColumnStretch(place % 2 * 2 + 1, 1)
+        self._explained, self._explanation = "model", w.hint()
+        grid.addWidget(self._explanation, 2, 0, 1, 4)
         bench.manifest_changed.connect(self._follow)
         self._follow()
 
     def _chosen(self, name: str, _: int) -> None:
-        value = self.choosers[name].value
+        value, self._explained = self.choosers[name].value, name
         self._bench.change_settings(lambda _: {name: value})
 
     def _follow(self) -> None:
@@ -65,6 +67,8 @@ class MethodPanel(QWidget):
         for name, chooser in self.choosers.items():
             chooser.choose(getattr(settings, name))
             chooser.setToolTip(_TIPS[chooser.value])
+        chooser = self.choosers[self._explained]
+        self._explanation.setText(f"{chooser.currentText()}: {_TIPS[chooser.value]}")
         _show(self.tile, settings.tile)
 
 
@@ -74,7 +78,7 @@ class WeightsPanel(QWidget):
         self._bench = bench
         self.weights = [_share_box(0.001, 3) for _ in Certainty]
         self.min_share = QDoubleSpinBox(maximum=100, decimals=1, suffix=" %")
-        self.min_share.setKeyboardTracking(False)
+        w.enter_commits(self.min_share)
         self.min_share.setToolTip("A class on less of a tile than this counts as unpainted.")
         self.min_share.valueChanged.connect(
             lambda percent: bench.change_settings(lambda _: {"min_share": percent / 100})
@@ -121,7 +125,7 @@ class WeightsPanel(QWidget):
         w.empty_out(self._grid)
         self._listed, self.experts = experts, {}
         for place, expert in enumerate(experts):
-            name = self.fontMetrics().elidedText(expert.name, Qt.TextElideMode.ElideRight, 180)
+            name = self.fontMetrics().elidedText(expert.name, w.ELIDE, 180)
             counts, reliability = QCheckBox(name.replace("&", "&&")), _share_box(0, 2)
             counts.clicked.connect(partial(self._count, expert.id))
             reliability.valueChanged.connect(partial(self._rely, expert.id))
@@ -152,7 +156,7 @@ class WeightsPanel(QWidget):
 
 def _share_box(least: float, decimals: int) -> QDoubleSpinBox:
     box = QDoubleSpinBox(decimals=decimals, singleStep=0.05)
-    box.setKeyboardTracking(False)
+    w.enter_commits(box)
     box.setRange(least, 1)
     return box
 

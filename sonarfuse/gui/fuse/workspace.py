@@ -21,13 +21,13 @@ from sonarfuse.gui.canvas.scene import Scene
 from sonarfuse.gui.canvas.view import Samples, View
 from sonarfuse.gui.commands import Commands, Handler
 from sonarfuse.gui.fuse.live import LiveFusion, Wish
-from sonarfuse.gui.fuse.map_key import MapKey
+from sonarfuse.gui.fuse.map_key import EXCLUDED, Item, MapKey
 from sonarfuse.gui.fuse.matrix import ConflictPanel
 from sonarfuse.gui.fuse.settings_panel import MethodPanel, WeightsPanel
 from sonarfuse.gui.fuse.tile_panel import TilePanel
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.workspace import Workspace
-from sonarfuse.report.maps import MEANINGS, MapKind
+from sonarfuse.report.maps import MEANINGS, ColourBar, MapKind
 from sonarfuse.store.manifest import Expert
 from sonarfuse.study.explanation import decision_name
 
@@ -180,12 +180,21 @@ class FuseWorkspace(Workspace):
         self._meaning.setText(
             "The tiles behind one cell of the matrix." if lit else MEANINGS[self.live.wish.kind]
         )
-        self.key.show_key(*((shown.tile_map.title, shown.tile_map.key) if shown else ("", ())))
-        classes = (Category(e.name, e.colour) for e in self._bench.manifest.legend.values)
-        self._class_key.show_key("Layers", tuple(classes))
-        self._class_key.setVisible(bool(self.beside))
+        self._show_keys()
         self.tile.show_tile(shown.fusion if shown else None, self._picked_tile())
         self._scene.changed.emit()
+
+    def _show_keys(self) -> None:
+        shown, items = self.live.shown, list[Item]()
+        if shown is not None:
+            key = shown.tile_map.key
+            items = [key] if isinstance(key, ColourBar) else list(key)
+            items += [EXCLUDED] if shown.fusion.labels.validity.exclusion.chunks else []
+        self.key.show_key(shown.tile_map.title if shown else "", items)
+        classes = (Category(e.name, e.colour) for e in self._bench.manifest.legend.values)
+        others: list[Item] = [category for category in classes if category not in items]
+        self._class_key.show_key("Layers", others)
+        self._class_key.setVisible(bool(self.beside and others))
 
     def _busy_changed(self, busy: bool) -> None:
         if not busy:

@@ -39,7 +39,7 @@ class Workbench(QObject):
         self.image: OpenImage | None = None
         self.wanted_image = ""  # the id of the image that is shown, or will be once it is read
         self.problem = ""  # why the project cannot be read just now
-        self._painter = ""
+        self._painter = self._history_of = ""
         self._visited: dict[str, OpenImage] = {}  # kept for their undo steps
         self._disk = Worker(self)
         self.autosave = Autosave(self, folder, self._disk)
@@ -55,8 +55,10 @@ class Workbench(QObject):
 
     def set_painter(self, expert: Expert | None) -> None:
         self._painter = expert.id if expert else ""
-        for image in self._visited.values():
-            image.history = History()
+        if expert is not None and expert.id != self._history_of:
+            self._history_of = expert.id
+            for image in self._visited.values():
+                image.history = History()
         self._release(everything=True)
         self.painter_changed.emit()
 

@@ -1,0 +1,3 @@
+"""The version of SonarFuse."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,57 @@
+"""Ground-truth points, shown over the images for reference. They never enter a fusion."""
+
+from pathlib import Path
+
+import numpy as np
+import shapely
+from msgspec import Struct
+
+from sonarfuse._base.box import Box
+from sonarfuse._base.errors import InputError
+from sonarfuse._base.names import MAX_NAME, tidy
+from sonarfuse.formats.features import read_features
+from sonarfuse.formats.ground import Ground
+from sonarfuse.formats.placing import crs_of, place_points
+from sonarfuse.formats.polygons_in import CLASS_COLUMN, cell_text
+
+MAX_SAMPLES = 20_000
+
+
+class GrabSamples(Struct, frozen=True):
+    source: str  # the file's name
+    crs: str | None
+    points: tuple[tuple[float, float, str], ...]  # x, y and label
+
+    def on(self, ground: Ground) -> dict[int, tuple[float, float, str]]:
+        """By place in ``points``, the row, column and label of those that lie on an image."""
+        placed = place_points(
+            np.array([p[:2] for p in self.points]).reshape(-1, 2), self.crs, ground
+        )
+        return {
+            place: (row, col, self.points[place][2])
+            for place, (col, row) in enumerate(placed.tolist())
+            if Box.of(ground.shape).holds(row, col)
+        }
+
+
+def read_grab_samples(
+    path: Path, field: str | None, layer: str | None, in_pixels: bool
+) -> GrabSamples:
+    """``in_pixels``: no image is georeferenced, so a file that states no CRS is not in degrees."""
+    features = read_features(path, layer, "Point")
+    points = [g if g is not None and "Point" in g.geom_type else None for g in features.geometries]
+    places, owners = shapely.get_coordinates(points, return_index=True)
+    finite = np.isfinite(places).all(axis=1)
+    places, owners = places[finite], owners[finite]
+    if not 0 < len(places) <= MAX_SAMPLES:
+        raise InputError(
+            f"{path} holds {len(places):,} points; choose one of 1 to {MAX_SAMPLES:,}."
+        )
+    labels = [""] * len(points)
+    if field or features.columns:
+        default = next(iter(features.columns)) if len(features.columns) == 1 else CLASS_COLUMN
+        cells = features.column(field or default, "the label", "field")
+        labels = [tidy(cell_text(cell))[:MAX_NAME] for cell in cells]
+    labelled = zip(places.tolist(), owners, strict=True)
+    crs = features.crs if in_pixels else crs_of(features)
+    return GrabSamples(path.name, crs, tuple((x, y, labels[owner]) for (x, y), owner in labelled))

@@ -1,0 +1,71 @@
+"""A GIS file's polygons as labels on an image."""
+
+import math
+from dataclasses import replace
+
+from sonarfuse._base.errors import InputError, counted, listing
+from sonarfuse._base.progress import Progress
+from sonarfuse.annotation.legend import Certainty
+from sonarfuse.formats import shapes
+from sonarfuse.formats.features import Features
+from sonarfuse.formats.foreign import ForeignLabels, Value
+from sonarfuse.formats.ground import Ground
+from sonarfuse.formats.placing import crs_of, place_features
+
+CLASS_COLUMN, CERTAINTY_COLUMN = "class", "certainty"
+
+
+def cell_text(cell: object) -> str:
+    """Empty for a missing value. Tables often hold whole numbers as floats."""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else f"{cell:.15g}"
+    return "" if cell is None else str(cell).strip()
+
+
+class PolygonFile:
+    def __init__(
+        self, features: Features, field: str | None, certainty_field: str | None, with_levels: bool
+    ) -> None:
+        self.features, self._warnings = features, list[str]()
+        if not features.geometries:
+            raise InputError(f"{features.path} holds no shapes; check that its edits were saved.")
+        self._values = [
+            _value(c) for c in features.column(field or CLASS_COLUMN, "the class", "field")
+        ]
+        cells = features.find_column(CERTAINTY_COLUMN)
+        if certainty_field is not None:
+            cells = features.column(certainty_field, "the certainty", "certainty-field")
+        self._levels = [Certainty.SURE] * len(self._values)
+        if cells is not None and with_levels:
+            self._levels = self._read_levels([cell_text(cell) for cell in cells])
+
+    def labels(self, ground: Ground, progress: Progress) -> ForeignLabels:
+        features, warnings = self.features, list(self._warnings)
+        placed = zip(place_features(features, ground), self._values, self._levels, strict=True)
+        labelled = [shapes.Labelled(*shape) for shape in placed]
+        labels = shapes.rasterise(features.path, labelled, ground.shape, progress)
+        if ground.georeferenced and None in (crs_of(features), ground.crs):
+            warnings.append(
+                f"{features.path} or its image states no CRS, so both were taken to be in the same."
+            )
+        return replace(labels, warnings=(*warnings, *labels.warnings))
+
+    def _read_levels(self, texts: list[str]) -> list[Certainty]:
+        path = self.features.path
+        if unknown := sorted({text for text in texts if text and not Certainty.named(text)}):
+            raise InputError(
+                f"{path} has the certainties {listing(unknown)}; use sure, moderate and unsure, "
+                "or 1, 2 and 3, or give one level for all (--certainty)."
+            )
+        if blank := texts.count(""):
+            self._warnings.append(
+                f"{path}: took {counted(blank, 'shape')} with no certainty as sure."
+            )
+        return [Certainty.named(text) or Certainty.SURE for text in texts]
+
+
+def _value(cell: object) -> Value:
+    text = cell_text(cell)
+    if not isinstance(cell, str) and text.isdecimal():
+        return Value(text, number=int(text), background=text == "0")
+    return shapes.named_value(text or "(empty)")

@@ -1,0 +1,109 @@
+"""Choosing how a side-scan recording becomes an image, with a preview."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from sonarfuse._base.arrays import Array
+from sonarfuse._base.box import Box
+from sonarfuse._base.errors import CancelledError, InputError, SonarFuseError
+from sonarfuse._base.progress import Progress
+from sonarfuse.api import adding
+from sonarfuse.formats.sonar_image import Patch, default_stretch
+from sonarfuse.formats.xtf import Waterfall, XtfFile, XtfOptions
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.canvas.canvas import Canvas, Panning
+from sonarfuse.gui.canvas.rasters import draw_pixels
+from sonarfuse.gui.canvas.view import Samples, Viewport
+from sonarfuse.gui.tasks import Worker, with_progress
+from sonarfuse.report.sonar_look import SonarLook
+
+_PREVIEW_ROWS = 1500
+
+
+def ask_about_recordings(parent: QWidget, paths: Sequence[Path]) -> XtfOptions:
+    """The options for any XTF files among ``paths``. Raises CancelledError on Cancel."""
+    recordings = [file for file in adding.image_files(paths) if adding.is_recording(file)]
+    if not recordings:
+        return XtfOptions()
+    first = with_progress(parent, "Reading the recording", lambda p: XtfFile(recordings[0], p))
+    dialog = XtfDialog(parent, first, recordings)
+    if not dialog.ask():
+        raise CancelledError("Cancelled.")
+    return dialog.options
+
+
+class XtfDialog(w.Dialog):
+    def __init__(self, parent: QWidget, recording: XtfFile, paths: Sequence[Path]) -> None:
+        super().__init__(parent, f"Add {paths[0].name}", "Add")
+        self._recording = recording
+        self.options = XtfOptions()
+        self.picture: Array | None = None
+        highest_first = sorted(recording.frequencies, reverse=True)
+        self.frequency = w.Chooser((recording.describe(khz), khz) for khz in highest_first)
+        self.frequency.setMinimumContentsLength(22)
+        self.slant = QCheckBox("Correct slant range")
+        self.slant.setToolTip("Removes the water column, and makes distances across track true.")
+        self.gain = QCheckBox("Normalise gain across track")
+        self.gain.setToolTip("Evens out the fading with range.")
+        self._notes, self._worker, self._viewport = w.hint(), Worker(self), Viewport(self)
+        self._canvas = Canvas(self._viewport, [self._draw], [])
+        self._canvas.set_tool(Panning())
+        others = f" The same choices apply to all {len(paths)} files." if len(paths) > 1 else ""
+        self.lay_out(
+            w.row(
+                w.label("Frequency"), self.frequency, self.slant, self.gain, w.STRETCH, spacing=12
+            ),
+            self._canvas,
+            self._notes,
+            w.hint(f"The waterfall is frozen into an image, so that labels always fit it.{others}"),
+        )
+        self.resize(940, 600)
+        for signal in (self.frequency.currentIndexChanged, self.slant.toggled, self.gain.toggled):
+            signal.connect(self._preview)
+        self.finished.connect(self._worker.stop)
+        self._preview()
+
+    def commit(self) -> None:
+        if self.problem.text():
+            raise InputError(self.problem.text())
+
+    def _preview(self) -> None:
+        frequency = self.frequency.value if self.frequency.count() > 1 else None
+        options = self.options = XtfOptions(
+            frequency, self.slant.isChecked(), self.gain.isChecked()
+        )
+        recording = self._recording
+        self._notes.setText("Reading…")
+        self._worker.supersede(lambda p: _coloured(recording, options, p), self._show, self._failed)
+
+    def _show(self, result: tuple[Waterfall, Array]) -> None:
+        waterfall, self.picture = result
+        rows, cols = self.picture.shape
+        across, along = waterfall.pixel_size or (1, 1)
+        self._viewport.show((rows, cols), along / across)
+        self._notes.setText("\n".join(waterfall.warnings))
+        self.complain("")
+        self._canvas.redraw()
+
+    def _failed(self, error: SonarFuseError) -> None:
+        self.picture = None
+        self._notes.clear()
+        self.complain(str(error))
+        self._canvas.redraw()
+
+    def _draw(self, painter: QPainter, samples: Samples) -> None:
+        if self.picture is not None:
+            draw_pixels(painter, samples, self.picture[np.ix_(samples.rows, samples.cols)])
+
+
+def _coloured(
+    recording: XtfFile, options: XtfOptions, progress: Progress
+) -> tuple[Waterfall, Array]:
+    waterfall = recording.waterfall(options, progress, most_rows=_PREVIEW_ROWS)
+    patch = Patch(Box.of(waterfall.values.shape), 1, waterfall.values[..., None], waterfall.valid)
+    look = SonarLook(*default_stretch(waterfall.values[waterfall.valid]))
+    return waterfall, look.rgba(patch).view(np.uint32)[..., 0]

@@ -1,0 +1,147 @@
+import base64
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pycocotools.mask
+import pytest
+from PIL import Image
+
+from sonarfuse import Project, SonarFuseError
+from tests.support import patches, save_picture, speckle
+
+SHAPE = (60, 90)
+WHO = ("--expert", "simulated-1")
+
+
+@pytest.fixture
+def project():
+    images = [save_picture(Path(f"{name}.png"), speckle(SHAPE, ord(name))) for name in "ab"]
+    return Project.new("p", images, classes="rock,sand,silt")
+
+
+def save(content, name="labels.json"):
+    Path(name).write_text(json.dumps(content, indent=1), encoding="utf-8-sig", newline="\r\n")
+    return name
+
+
+def shape(kind, label, points, **more):
+    return {"shape_type": kind, "label": label, "points": points, **more}
+
+
+def labelme(*shapes, **more):
+    size = {"imageHeight": SHAPE[0], "imageWidth": SHAPE[1]}
+    return {"shapes": shapes, "imagePath": "..\\scans\\B.png", **size, **more}
+
+
+def coco(*annotations):
+    names = ["a.png", "scans/b.png", "absent.png"]
+    return {
+        "images": [
+            {"id": n, "file_name": name, "height": 60, "width": 90} for n, name in enumerate(names)
+        ],
+        "categories": [
+            {"id": 7, "name": "Sand"},
+            {"id": 9, "name": "rock"},
+            {"id": 1, "name": "unused"},
+        ],
+        "annotations": [
+            {"image_id": image, "category_id": category, "segmentation": drawn}
+            for image, category, drawn in annotations
+        ],
+    }
+
+
+def test_every_labelme_shape(run, project):
+    blob, png = patches((12, 20), [0, 1], side=3), io.BytesIO()
+    Image.fromarray(blob).save(png, "PNG")
+    drawing = labelme(
+        shape("rectangle", "rock", [[30, 20], [0, 0]]),
+        shape("polygon", " SAND", [[20, 10], [40, 10], [40, 30], [20, 30]]),
+        shape("circle", "silt", [[70, 20], [76, 28]]),
+        shape("mask", "rock", [[50, 40], [69, 51]], mask=base64.b64encode(png.getvalue()).decode()),
+        shape("rectangle", "__ignore__", [[0, 0], [5, 5]]),
+        shape("line", "cable", [[0, 0], [9, 9]]),
+        shape("point", "mine", [[3, 3]]),
+    )
+    said = run("import", "p", save(drawing), *WHO)
+    expected = np.zeros(SHAPE, np.uint8)
+    expected[:20, :30] = 1
+    expected[10:30, 20:40] = 2
+    rows, cols = np.indices(SHAPE) + 0.5
+    expected[np.hypot(rows - 20, cols - 70) < 10] = 3
+    expected[40:52, 50:70] = blob
+    expected[:5, :5] = 0
+    assert np.array_equal(project.layer("simulated-1", "b")[0], expected)
+    assert "labels.json: left out 2 shapes with no area" in said.err
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_coco_runs_match_pycocotools(run, project, seed):
+    mask = patches(SHAPE, [0, 1], seed, side=3 * seed + 1)
+    packed = pycocotools.mask.encode(np.asfortranarray(mask))["counts"].decode()
+    run("import", "p", save(coco((0, 7, {"size": SHAPE, "counts": packed}))), *WHO)
+    assert np.array_equal(project.layer("simulated-1", "a")[0], 2 * mask)
+
+
+def test_coco_polygons_plain_runs_and_what_is_skipped(run, project):
+    squares = [[0, 0, 10, 0, 10, 10, 0, 10], [20, 0, 30, 0, 30, 5, 20, 5]]
+    runs = {"size": SHAPE, "counts": [62, 3, 60 * 90 - 65]}
+    said = run(
+        "import", "p", save(coco((0, 9, squares), (0, 7, []), (1, 7, runs), (2, 7, squares))), *WHO
+    )
+    assert np.count_nonzero(project.layer("simulated-1", "a")[0] == 1) == 150
+    assert np.argwhere(project.layer("simulated-1", "b")[0] == 2).tolist() == [
+        [2, 1],
+        [3, 1],
+        [4, 1],
+    ]
+    assert "1 shape with no area" in said.err
+    assert "skipped 1 image" in said.err
+
+
+SQUARE = [[0, 0], [9, 9]]
+
+
+@pytest.mark.parametrize(
+    ("content", "found"),
+    [
+        (labelme(shape("rectangle", "kelp", SQUARE)), "no class for kelp"),
+        (labelme(shape("rectangle", "rock", SQUARE), imageWidth=91), "91 × 60"),
+        (labelme(shape("rectangle", "rock", SQUARE), imagePath="c.png"), "(--image)"),
+        (labelme(shape("rectangle", "rock", [[100, 100], [200, 200]])), "outside the image"),
+        (labelme(shape("mask", "rock", SQUARE, mask="AAAA")), "damaged mask"),
+        (labelme(shape("spline", "rock", SQUARE)), "spline"),
+        (labelme({"label": "rock"}), "points"),
+        (coco((0, 7, {"size": SHAPE, "counts": [5, 10**12]})), "damaged run-length"),
+        (coco((0, 7, {"size": [10**6, 10**6], "counts": "1"})), "1000000 × 1000000"),
+        (coco((2, 7, [[0, 0, 9, 0, 9, 9]])), "absent.png"),
+        ([1, 2], "not readable JSON"),
+    ],
+)
+def test_json_that_does_not_fit_says_why(refused, project, content, found):
+    assert found in refused("import", "p", save(content), *WHO)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_cut_or_altered_json_never_gives_a_traceback(project):
+    ring = [[1, 1], [40, 2], [30, 30]]
+    geojson = {"type": "Feature", "properties": {"class": "rock"}}
+    samples = [
+        labelme(shape("polygon", "rock", ring), shape("circle", "sand", SQUARE)),
+        coco((0, 7, [[0, 0, 9, 0, 9, 9]]), (1, 9, {"size": SHAPE, "counts": [5, 5395]})),
+        {**geojson, "geometry": {"type": "Polygon", "coordinates": [[*ring, ring[0]]]}},
+    ]
+    rng, outcomes = np.random.default_rng(0), set()
+    for trial in range(150):
+        text = list(json.dumps(samples[trial % 3]))
+        at = rng.integers(len(text))
+        text[at : at + rng.choice([1, 1, 3, 999])] = rng.choice(["", "[", "-", "0", "e308", "null"])
+        Path("a.json").write_text("".join(text))
+        try:
+            project.import_("a.json", expert="simulated-1", replace=True)
+            outcomes.add("read")
+        except SonarFuseError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sonarfuse import Project
+from tests.formats import xtf_writer as xtf
+from tests.support import read_band, save_picture, speckle
+
+
+@pytest.fixture
+def recording():
+    """Twenty pings at two frequencies, with an index file that must not be opened."""
+    pings = (
+        xtf.ping(
+            n, xtf.sides([n + 1] * 50, [n + 101] * 50) + xtf.sides([7] * 50, [8] * 50, first=2)
+        )
+        for n in range(20)
+    )
+    Path("raw").mkdir()
+    Path("raw/Ligne é.XTF").write_bytes(
+        xtf.file_header(xtf.pair(100) + xtf.pair(400)) + b"".join(pings)
+    )
+    Path("raw/Ligne é.pyxtf_idx").write_bytes(b"not an index")
+    return Path("raw/Ligne é.XTF")
+
+
+def test_a_recording_is_frozen_into_the_project(run, recording):
+    project = Project.new("p")
+    run("add", "p", "raw", "--frequency", 100)
+    recording.unlink()
+    (image,) = project.info()["images"]
+    assert (image["name"], image["pixel_size"]) == ("Ligne é", pytest.approx([0.2, 0.25]))
+    expected = np.arange(20)[:, None] + np.repeat([1, 101], 50)
+    assert np.array_equal(read_band(project.path / image["path"]), expected)
+    assert project.check() == []
+
+
+def test_a_cut_off_recording_warns_by_name(run, recording):
+    recording.write_bytes(recording.read_bytes()[:-100])
+    assert "Ligne é.XTF" in run("new", "p", recording).err
+    assert Project("p").info()["images"][0]["rows"] == 19
+
+
+def test_options_that_cannot_apply_are_refused(refused, recording):
+    Project.new("p")
+    assert "400" in refused("add", "p", recording, "--frequency", 900)
+    picture = save_picture(Path("a.png"), speckle((9, 9)))
+    assert "XTF files only" in refused("add", "p", picture, "--slant-correction")

@@ -4,17 +4,18 @@ import tempfile
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from sonarfuse import Project
 from sonarfuse.gui.application import prepare
+from sonarfuse.gui.dialogs.blind_work import MergeDialog, PackDialog
 from sonarfuse.gui.main_window import MainWindow
 from sonarfuse.gui.tasks import Worker, wait_until
 
 IMAGES = Path(__file__).parent / "images"
 
 
-def shoot(window: MainWindow, name: str) -> None:
+def shoot(window: QWidget, name: str) -> None:
     for _ in range(3):  # one result can start the next piece of work
         wait_until(lambda: False, 150)
         wait_until(lambda: not any(worker.busy for worker in window.findChildren(Worker)))
@@ -28,6 +29,25 @@ def tour(window: MainWindow, sample: Project) -> None:
     window.commands["annotate"].trigger()
     page.bench.set_painter(page.bench.manifest.expert("simulated-2"))
     shoot(window, "annotate")
+    window.commands["review"].trigger()
+    shoot(window, "review")
+    page.review.panel.disputes.pick(1)
+    page.review.panel.reason.setText("Only the brightness differs; take a grab here")
+    shoot(window, "review")
+    pack = sample.pack(expert="simulated-4", out=sample.path.with_name("pack"))
+    pack.import_(sample.path / "truth", expert="simulated-4")
+    file = pack.submit(expert="simulated-4", out=pack.path / "simulated-4.sonarfuse")
+    for name, dialog in (
+        ("pack", PackDialog(window, page.bench)),
+        ("merge", MergeDialog(window, page.bench, [file])),
+    ):
+        if name == "pack":
+            dialog.expert.setCurrentText("simulated-4")
+            dialog.folder.text.setText("/surveys/outgoing")
+        dialog.resize(dialog.sizeHint().width(), 250)
+        dialog.show()
+        shoot(dialog, name)
+        dialog.close()
 
 
 with tempfile.TemporaryDirectory() as scratch:

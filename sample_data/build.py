@@ -16,7 +16,7 @@ from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.legend import Legend
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import examine
-from sonarfuse.store.layer_file import write_layer
+from sonarfuse.store.layer_file import LayerVersion, encode_layer
 from sonarfuse.store.manifest import EXCLUSION, FORMAT, Expert, Image, Manifest
 
 PROJECT = Path(__file__).resolve().parent / "project"
@@ -83,7 +83,8 @@ def _with_layer(
     layer, file = Layer.from_array(codes), f"{image.id}-{owner}"
     layer.done = owner != EXCLUSION and (image.id, owner) != _UNFINISHED
     (folder.path / "layers").mkdir(exist_ok=True)
-    write_layer(folder.path / "layers" / f"{file}.h5", layer, revision=1)
+    content = encode_layer(LayerVersion(layer, {manifest.id: 1}))
+    (folder.path / "layers" / f"{file}.h5").write_bytes(content)
     return manifest.with_layer_files(image, owner, (file,))
 
 

@@ -20,11 +20,15 @@ def folded(name: str) -> str:
 
 
 def checked_name(kind: str, name: str) -> str:
-    name = tidy(name)
-    unprintable = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
-    if not 0 < len(name) <= MAX_NAME or unprintable:
-        raise InputError(f"{kind} needs a name of 1 to {MAX_NAME} printable characters.")
-    return name
+    return checked_text(kind, "name", name, MAX_NAME)
+
+
+def checked_text(kind: str, what: str, text: str, most: int = 2000) -> str:
+    text = tidy(text)
+    unprintable = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text)
+    if not 0 < len(text) <= most or unprintable:
+        raise InputError(f"{kind} needs a {what} of 1 to {most} printable characters.")
+    return text
 
 
 def file_stem(name: str) -> str:

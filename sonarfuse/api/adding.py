@@ -50,7 +50,7 @@ class Additions:
                 manifest = manifest.with_image(taken_in(self.folder, image, file))
         for new in self.new:
             if new.no_data.chunks:
-                manifest = Layers(self.folder).added(manifest, new.record, NO_DATA, new.no_data)
+                manifest = Layers(self.folder).replaced(manifest, new.record, NO_DATA, new.no_data)
         return manifest
 
 

@@ -62,26 +62,29 @@ def store_layers(
         for image, _ in layers:
             store.check_unclaimed(manifest, image, expert.id)
         for image, layer in layers:
-            revision = store.last_revision(manifest, image, expert.id) + 1
-            manifest = store.added(manifest, image, expert.id, layer, revision)
+            manifest = store.replaced(manifest, image, expert.id, layer)
         return manifest
 
     return folder.update(change)
 
 
 def revert_layers(folder: Folder, expert: Expert, images: Sequence[Image]) -> Manifest:
-    """Swap each layer with the one that its import replaced, so a second call redoes it."""
+    """Bring back what an import or a merge last replaced, so a second call redoes it."""
+    store = Layers(folder)
 
     def change(manifest: Manifest) -> Manifest:
         for image in images:
             if len(files := manifest.layer_files(image, expert.id)) < 2:
                 raise InputError(
-                    f"No import has replaced the layer of {expert.name} on {image.name}, "
+                    f"No import or merge has replaced the layer of {expert.name} on {image.name}, "
                     "so there is nothing to go back to."
                 )
-            Layers(folder).check_unclaimed(manifest, image, expert.id)
-            swapped = (*files[:-2], files[-1], files[-2])
-            manifest = manifest.with_layer_files(image, expert.id, swapped)
+            store.check_unclaimed(manifest, image, expert.id)
+            before = store.load(
+                manifest.with_layer_files(image, expert.id, files[:-1]), image, expert.id
+            )
+            # As a new revision, so that a later submission of it does not seem an older one.
+            manifest = store.replaced(manifest, image, expert.id, before.layer)
         return manifest
 
     return folder.update(change)

@@ -16,13 +16,23 @@ from sonarfuse._base.names import file_stem
 from sonarfuse._base.options import GisFormat
 from sonarfuse._base.progress import Progress, silent, steps, tracked
 from sonarfuse.annotation.legend import LEVEL_OF_CODE, Certainty
-from sonarfuse.api import adding, ground_truth, importing, inventory, reading
-from sonarfuse.api.studies import FusionOptions, study_of
+from sonarfuse.api import (
+    adding,
+    ground_truth,
+    importing,
+    inventory,
+    merging,
+    packing,
+    reading,
+    studying,
+)
+from sonarfuse.api.studies import FusionOptions, images_named, study_of
 from sonarfuse.formats import foreign, masks
 from sonarfuse.formats.xtf import XtfOptions
 from sonarfuse.store.folder import MANIFEST, Folder
 from sonarfuse.store.images import check_spared
 from sonarfuse.store.layers import Layers
+from sonarfuse.study.simulation import DEFAULT_CLASSES, DEFAULT_SAMPLES
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -152,7 +162,7 @@ class Project:
         return [read.image.name for read in readings]
 
     def revert(self, *, expert: str, image: str) -> None:
-        """Bring back the layer that an import replaced. Doing so again undoes that."""
+        """Bring back the layer that an import or a merge replaced. Doing so again undoes that."""
         manifest = self._folder.read()
         importing.revert_layers(self._folder, manifest.expert(expert), [manifest.image(image)])
 
@@ -160,11 +170,7 @@ class Project:
         """Write an expert's layers as masks that `import_` reads back with nothing lost."""
         manifest, store = self._folder.read(), Layers(self._folder)
         owner = manifest.expert(expert)
-        images = [image for image in manifest.images if manifest.layer_files(image, owner.id)]
-        if not images:
-            raise InputError(
-                f"{owner.name} has painted nothing yet, so there is nothing to export."
-            )
+        images = packing.painted_by(manifest, owner)
         with self._delivering(out) as (stage, written):
             for image in tracked(images, progress):
                 layer, stem = store.load(manifest, image, owner.id).layer, file_stem(image.name)
@@ -216,6 +222,80 @@ class Project:
         from sonarfuse.report.page import write_report
 
         return write_report(study_of(self._folder, fusion), Path(out), progress)
+
+    def pack(
+        self,
+        *,
+        expert: str,
+        out: PathLike,
+        images: Sequence[str] | None = None,
+        with_samples: bool = False,
+        progress: Progress = silent,
+    ) -> Self:
+        """Make a project for one expert, who may be new, with nobody else's labels."""
+        chosen = images_named(self._folder.read(), images)
+        packing.make_pack(self._folder, expert, chosen, Path(out), with_samples, progress)
+        return type(self)(out)
+
+    def done(
+        self, *, expert: str, images: Sequence[str] | None = None, undo: bool = False
+    ) -> list[str]:
+        """Mark layers as finished, by default all of the expert's, and return their images."""
+        chosen = None if images is None else images_named(self._folder.read(), images)
+        return [image.name for image in packing.mark_done(self._folder, expert, chosen, not undo)]
+
+    def submit(self, *, expert: str, out: PathLike, progress: Progress = silent) -> Path:
+        """Write an expert's labels to one file, for `merge`."""
+        packing.submit(self._folder, expert, Path(out), progress)
+        return Path(out)
+
+    def merge(
+        self,
+        files: Paths,
+        *,
+        dry_run: bool = False,
+        replace: bool = False,
+        progress: Progress = silent,
+    ) -> list[dict[str, Any]]:
+        """Take in submissions, and return what became of each layer.
+
+        Only ``replace`` lets an older layer, or one that has diverged, replace the project's.
+        """
+        if dry_run:
+            plan = merging.plan_merge(
+                self._folder, self._folder.read(), _paths(files), replace, progress
+            )
+        else:
+            plan = merging.merge(self._folder, _paths(files), replace, progress)
+        _warn([*plan.warnings, *(f"{i.file}: {i}." for i in plan.items if i.held_back)])
+        return [item.record() for item in plan.items]
+
+    def disputes(
+        self, *, progress: Progress = silent, **fusion: Unpack[FusionOptions]
+    ) -> list[dict[str, Any]]:
+        """The areas on which the experts favour different classes, the most important first."""
+        return studying.list_disputes(study_of(self._folder, fusion), progress)
+
+    def reliability(self, *, accept: bool = False, progress: Progress = silent) -> dict[str, float]:
+        """Each expert's suggested reliability. With ``accept``, they become the settings."""
+        suggested = studying.suggest_reliability(study_of(self._folder, {}), progress)
+        if accept:
+            self._folder.update(lambda manifest: studying.with_reliability(manifest, suggested))
+        return suggested
+
+    @staticmethod
+    def simulate(
+        classes: Sequence[int] = DEFAULT_CLASSES,
+        *,
+        samples: int = DEFAULT_SAMPLES,
+        seed: int = 0,
+        plot: PathLike | None = None,
+        progress: Progress = silent,
+    ) -> list[dict[str, Any]]:
+        """The paper's stability study, for each number of classes. It needs no project."""
+        return studying.simulate(
+            classes, samples, seed, None if plot is None else Path(plot), progress
+        )
 
     def _delivering(self, out: PathLike) -> AbstractContextManager[tuple[Path, list[Path]]]:
         images = self._folder.read().all_images

@@ -9,7 +9,7 @@ from sonarfuse._base import options
 from sonarfuse._base.errors import InputError, listing
 from sonarfuse._base.options import Criterion, Model, Rule
 from sonarfuse.store.folder import Folder
-from sonarfuse.store.manifest import Manifest
+from sonarfuse.store.manifest import Image, Manifest
 from sonarfuse.store.settings import Settings
 from sonarfuse.study.pipeline import Study
 
@@ -32,11 +32,16 @@ def study_of(folder: Folder, fusion: FusionOptions) -> Study:
     manifest, known = folder.read(), FusionOptions.__annotations__
     if unknown := fusion.keys() - known.keys():
         raise InputError(f"Unknown option {listing(unknown)}; choose from {listing(known)}.")
-    names = fusion.get("images")
-    images = manifest.images if names is None else tuple(map(manifest.image, _names(names)))
-    if not images:
+    if not (images := images_named(manifest, fusion.get("images"))):
         raise InputError(f"{folder.path} has no image to fuse; add one first.")
-    return Study(folder, manifest, _settings(manifest, fusion), tuple(dict.fromkeys(images)))
+    return Study(folder, manifest, _settings(manifest, fusion), images)
+
+
+def images_named(manifest: Manifest, names: Sequence[str] | None) -> tuple[Image, ...]:
+    """None stands for all of them."""
+    if names is None:
+        return manifest.images
+    return tuple(dict.fromkeys(map(manifest.image, _names(names))))
 
 
 def _settings(manifest: Manifest, fusion: FusionOptions) -> Settings:

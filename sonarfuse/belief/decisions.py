@@ -9,6 +9,10 @@ NO_OPINION, MIXTURE, UNDECIDED = 0, 254, 255
 TIE = 1e-9  # scores this close to the best, relative to it, tie with it
 
 
+def is_class(decision: Bytes) -> Bools:
+    return np.asarray((decision != NO_OPINION) & (decision < MIXTURE))
+
+
 @kernel
 def best_of(scores: Floats, hypotheses: ClassSets) -> tuple[ClassSets, Bools]:
     """The classes of the best hypotheses, none if all score 0, and whether several tie.

@@ -9,7 +9,7 @@ import typer
 
 from sonarfuse._base.errors import SonarFuseError, SonarFuseWarning
 from sonarfuse._base.version import __version__
-from sonarfuse.cli import contents, results, window
+from sonarfuse.cli import contents, results, study, window
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -26,6 +26,13 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "check": contents.check,
     "fuse": results.fuse,
     "report": results.report,
+    "pack": study.pack,
+    "done": study.done,
+    "submit": study.submit,
+    "merge": study.merge,
+    "disputes": study.disputes,
+    "reliability": study.reliability,
+    "simulate": study.simulate,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(command)

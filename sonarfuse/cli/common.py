@@ -13,6 +13,10 @@ from sonarfuse._base.progress import Progress
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
 ExpertName = Annotated[str, typer.Option(metavar="NAME", help="The expert's name.")]
+Images = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Only this image; may be repeated.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
 
 

@@ -8,7 +8,7 @@ import typer
 
 import sonarfuse
 from sonarfuse._base.errors import counted, listing
-from sonarfuse.cli.common import ExpertName, ProjectPath, numbers, print_table, progress_bar
+from sonarfuse.cli.common import AsJson, ExpertName, ProjectPath, numbers, print_table, progress_bar
 
 _IMAGES = typer.Argument(metavar="IMAGE...", help="Image files, or folders of them.")
 _PIXEL_SIZE = typer.Option(metavar="ACROSS,ALONG", help="In metres, as 0.03,0.25.")
@@ -125,14 +125,14 @@ def revert(
     expert: ExpertName,
     image: ImageName,
 ) -> None:
-    """Bring back the layer that an import replaced."""
+    """Bring back the layer that an import or a merge replaced."""
     sonarfuse.Project(project).revert(expert=expert, image=image)
     print(f"Brought back the other layer of {expert} on {image}. Run this again to undo that.")
 
 
 def info(
     project: ProjectPath,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List a project's contents and each expert's coverage."""
     from sonarfuse.study.coverage import Coverage

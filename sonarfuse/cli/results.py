@@ -10,6 +10,7 @@ from sonarfuse._base.errors import counted
 from sonarfuse._base.options import Criterion, GisFormat, Model, Rule
 from sonarfuse.cli.common import (
     ExpertName,
+    Images,
     OutFolder,
     ProjectPath,
     number,
@@ -37,9 +38,6 @@ Reliability = Annotated[
 ]
 Experts = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Count only this expert; may be repeated.")
-]
-Images = Annotated[
-    list[str] | None, typer.Option(metavar="NAME", help="Only this image; may be repeated.")
 ]
 
 

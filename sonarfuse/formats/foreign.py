@@ -30,7 +30,9 @@ class Value:
     background: bool = False  # unpainted, unless something says otherwise
 
     def __str__(self) -> str:
-        return self.key if self.name in (None, self.key) else f"{self.key} ({self.name})"
+        if self.name is None or folded(self.name) == self.key:
+            return self.name or self.key
+        return f"{self.key} ({self.name})"
 
     @property
     def spellings(self) -> list[str]:

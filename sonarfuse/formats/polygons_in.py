@@ -68,4 +68,4 @@ def _value(cell: object) -> Value:
     text = cell_text(cell)
     if not isinstance(cell, str) and text.isdecimal():
         return Value(text, number=int(text), background=text == "0")
-    return shapes.named_value(text or "(empty)")
+    return shapes.named_value(text)

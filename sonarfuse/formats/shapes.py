@@ -32,7 +32,8 @@ class Labelled:
 
 
 def named_value(name: str, background: bool = False) -> Value:
-    return Value(folded(name), tidy(name), background=background)
+    name = tidy(name) or "(empty)"
+    return Value(folded(name), name, background=background)
 
 
 def polygon(points: Sequence[Sequence[float]]) -> Geometry | None:

@@ -20,9 +20,11 @@ from sonarfuse.formats.features import ChoiceNeededError
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.commands import Handler
 from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.blind_work import CoverageDialog, MergeDialog, PackDialog, SubmitDialog
 from sonarfuse.gui.dialogs.choice import choose_one, type_one
 from sonarfuse.gui.dialogs.experts import ExpertsDialog
 from sonarfuse.gui.dialogs.export import ExportDialog
+from sonarfuse.gui.dialogs.figures import AgreementDialog
 from sonarfuse.gui.dialogs.image_details import ImageDetailsDialog
 from sonarfuse.gui.dialogs.import_labels import ImportDialog
 from sonarfuse.gui.dialogs.legend import LegendDialog
@@ -31,6 +33,7 @@ from sonarfuse.gui.dialogs.xtf import ask_about_recordings
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
 from sonarfuse.store.manifest import Image
+from sonarfuse.store.submission import SUFFIX as SUBMISSION
 
 Result = TypeVar("Result")
 
@@ -57,6 +60,13 @@ class Errands(QObject):
             "image_details": lambda: ImageDetailsDialog(page, bench, self._shown_image()).ask(),
             "remove_image": self._remove_image,
             "restore": lambda: RestoreDialog(page, bench).ask(),
+            "pack": self._pack,
+            "submit": self._submit,
+            "merge": lambda: self.merge(
+                files.choose_files(page, "Choose submissions", "Submissions", [SUBMISSION])
+            ),
+            "coverage": lambda: CoverageDialog(page, bench).ask(),
+            "agreement": lambda: AgreementDialog(page, bench).ask(),
             "check": self._check,
         }
 
@@ -71,7 +81,10 @@ class Errands(QObject):
             )
             for path in paths
         )
-        self.import_labels(paths) if labels else self.add_images(paths)
+        if paths[0].suffix.lower() == SUBMISSION:
+            self.merge(paths)
+        else:
+            self.import_labels(paths) if labels else self.add_images(paths)
 
     def add_images(self, paths: Sequence[Path]) -> None:
         if not paths:
@@ -114,6 +127,21 @@ class Errands(QObject):
     def import_labels(self, paths: Sequence[Path]) -> None:
         if paths:
             ImportDialog(self._page, self._bench, paths, self._shown_image()).ask()
+
+    def merge(self, paths: Sequence[Path]) -> None:
+        if paths:
+            MergeDialog(self._page, self._bench, paths).ask()
+
+    def _pack(self) -> None:
+        dialog = PackDialog(self._page, self._bench)
+        if dialog.ask():
+            text = f"Send the whole folder {dialog.out}. It opens as a project anywhere."
+            self._offer(text, "Show it", dialog.out.parent)
+
+    def _submit(self) -> None:
+        dialog = SubmitDialog(self._page, self._bench)
+        if dialog.ask():
+            self._offer(f"Send {dialog.out} to the lead.", "Show it", dialog.out.parent)
 
     def _run(self, title: str, work: Callable[[Progress], Result]) -> Result:
         self._bench.hand_over()

@@ -27,6 +27,7 @@ class ImageList(QTreeWidget):
         self.setIndentation(14)
         self._bench = bench
         self._listed: object = None
+        self._names_hidden = False
         self._items: dict[str, QTreeWidgetItem] = {}
         self._counted: _Counted = {}
         self._worker = Worker(self)
@@ -43,6 +44,11 @@ class ImageList(QTreeWidget):
         timer.start(_RECOUNT_MS)
         self._follow()
 
+    def hide_names(self, hidden: bool) -> None:
+        """The coverage beside a name would give it away."""
+        self._names_hidden = hidden
+        self._follow()
+
     def step(self, direction: int) -> None:
         ids = list(self._items)
         if self._bench.wanted_image in ids:
@@ -55,7 +61,7 @@ class ImageList(QTreeWidget):
     def _follow(self) -> None:
         manifest = self._bench.manifest
         with QSignalBlocker(self):
-            if (manifest.images, manifest.experts) != self._listed:
+            if (manifest.images, manifest.experts, self._names_hidden) != self._listed:
                 self._fill(manifest)
             if shown := self._items.get(self._bench.wanted_image):
                 self.setCurrentItem(shown)
@@ -64,7 +70,7 @@ class ImageList(QTreeWidget):
 
     def _fill(self, manifest: Manifest) -> None:
         self.clear()
-        self._listed, self._items = (manifest.images, manifest.experts), {}
+        self._listed, self._items = (manifest.images, manifest.experts, self._names_hidden), {}
         for image in manifest.images:
             item = self._items[image.id] = QTreeWidgetItem(self, [image.name])
             rows, cols = image.ground.shape
@@ -74,7 +80,7 @@ class ImageList(QTreeWidget):
             font = item.font(0)
             font.setBold(True)
             item.setFont(0, font)
-            for expert in manifest.experts:
+            for expert in () if self._names_hidden else manifest.experts:
                 line = QTreeWidgetItem(item, [expert.name])
                 line.setTextAlignment(
                     1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -103,9 +109,7 @@ class ImageList(QTreeWidget):
 def _count(store: Layers, manifest: Manifest, counted: _Counted, progress: Progress) -> _Counted:
     """Fills ``counted`` as it goes, so that a count which is cut short is not wasted."""
     for image in tracked(manifest.images, progress):
-        stamps = [
-            store.stamp(manifest, image, owner) for owner in manifest.layers.get(image.id, ())
-        ]
+        stamps = store.stamps(manifest, image)
         source = (stamps, manifest.legend, manifest.experts)
         if image.id not in counted or counted[image.id][0] != source:
             try:

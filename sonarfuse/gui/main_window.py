@@ -11,6 +11,7 @@ from sonarfuse._base.version import __version__
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.commands import Commands
 from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.figures import StabilityDialog
 from sonarfuse.gui.dialogs.guide import GuideDialog
 from sonarfuse.gui.dialogs.keys import KeysDialog
 from sonarfuse.gui.dialogs.new_project import NewProjectDialog, SampleDialog
@@ -44,6 +45,7 @@ class MainWindow(QMainWindow):
                 "quit": self.close,
                 "keys": lambda: KeysDialog(self, self.commands).ask(),
                 "guide": lambda: GuideDialog(self, self.commands).ask(),
+                "stability": lambda: StabilityDialog(self).ask(),
                 "about": lambda: w.tell(self, _ABOUT, warning=False),
             }
         )

@@ -14,11 +14,14 @@ from sonarfuse.gui.display_panel import DisplayPanel
 from sonarfuse.gui.errands import Errands
 from sonarfuse.gui.fuse.workspace import FuseWorkspace
 from sonarfuse.gui.image_list import ImageList
+from sonarfuse.gui.review.workspace import ReviewWorkspace
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.status import StatusLine
 from sonarfuse.gui.tasks import Worker
 from sonarfuse.gui.workspace import Workspace
 from sonarfuse.store.folder import Folder
+
+_USUAL_ERRANDS = ["import", "export_maps", "export_report"]
 
 
 class ProjectPage(QWidget):
@@ -30,12 +33,18 @@ class ProjectPage(QWidget):
         self.errands = Errands(self, bench)
         self.annotate = AnnotateWorkspace(bench, self.scene, commands)
         self.fuse = FuseWorkspace(bench, self.scene, commands)
-        self._workspaces: dict[str, Workspace] = {"annotate": self.annotate, "fuse": self.fuse}
+        self.review = ReviewWorkspace(bench, self.scene, commands)
+        self._workspaces: dict[str, Workspace] = {
+            "annotate": self.annotate,
+            "fuse": self.fuse,
+            "review": self.review,
+        }
         self.workspace: Workspace = self.annotate
         self.images, self.display = ImageList(bench), DisplayPanel(self.scene, commands)
         self.status = StatusLine(bench, self.scene, lambda *at: self.workspace.describe(*at))
         self.banner = w.label(role="banner", wrap=True)
         self._lay_out()
+        self.review.names_hidden.connect(self.images.hide_names)
         commands.bind(self._handlers())
         commands.tool_taken.connect(self.display.put_down_ruler)
         for signal in (
@@ -44,14 +53,15 @@ class ProjectPage(QWidget):
             bench.layers_changed,
             bench.painter_changed,
             self.scene.backdrop.changed,
-            self.fuse.live.changed,
+            *(workspace.problem_changed for workspace in self._workspaces.values()),
         ):
             signal.connect(self._show_problem)
         self._recheck = QTimer(self, interval=2000)  # another window may let go of a layer
         self._recheck.timeout.connect(self._show_problem)
         # Only a project of simulated layers opens on them: a person should not see others' work.
         experts = bench.manifest.experts
-        first = "fuse" if experts and all(expert.simulated for expert in experts) else "annotate"
+        simulated = len(experts) > 1 and all(expert.simulated for expert in experts)
+        first = "fuse" if simulated else "annotate"
         settings = QSettings()
         self._enter(str(settings.value(self._setting("workspace"), first)))
         bench.show_image(str(settings.value(self._setting("image"), "")))
@@ -81,7 +91,7 @@ class ProjectPage(QWidget):
             w.divider(),
             *tools("overlay", "grid", "ruler"),
             w.STRETCH,
-            *tools("import", "export_maps", "export_report", with_text=True),
+            *tools(*(["submit"] if self.bench.manifest.pack else _USUAL_ERRANDS), with_text=True),
             margin=4,
             spacing=2,
         )

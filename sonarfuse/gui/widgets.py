@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QBoxLayout,
     QComboBox,
+    QCompleter,
     QDialog,
     QDialogButtonBox,
     QFrame,
@@ -161,6 +162,18 @@ class Chooser(QComboBox):
         if value in self._values:
             with QSignalBlocker(self):
                 self.setCurrentIndex(self._values.index(value))
+
+
+def name_box(known: Sequence[str]) -> QComboBox:
+    box = QComboBox(editable=True)
+    box.addItems(known)
+    box.setCurrentText("")
+    if (typed := box.lineEdit()) and (completer := box.completer()):
+        typed.setPlaceholderText("A new name, or one from the list")
+        # Not inline, or a new name that starts like a known one would turn into it.
+        completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseSensitive)
+    return box
 
 
 def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:

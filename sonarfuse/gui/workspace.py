@@ -1,5 +1,6 @@
 """What a project's page needs from each of its workspaces."""
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from sonarfuse.gui.canvas.canvas import Canvas
@@ -8,6 +9,9 @@ from sonarfuse.gui.commands import Handler
 
 class Workspace(QWidget):
     """The middle of the page. Its `panel` goes on the right."""
+
+    problem_changed = Signal()
+    names_hidden = Signal(bool)  # experts' names should show nowhere in the window
 
     canvas: Canvas
     panel: QWidget

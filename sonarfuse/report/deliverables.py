@@ -13,7 +13,7 @@ from sonarfuse._base.progress import Progress, part, tracked
 from sonarfuse._base.version import __version__
 from sonarfuse.belief.fusion import RESULT_NAMES
 from sonarfuse.formats.sonar_image import SonarImage
-from sonarfuse.report.gis import write_polygons, write_rasters
+from sonarfuse.report.gis import write_polygons, write_rasters, write_wanted_samples
 from sonarfuse.report.maps import MapKind, make_map
 from sonarfuse.report.pictures import Backdrop, write_picture
 from sonarfuse.report.summary import method_in_brief, settings_record
@@ -37,14 +37,14 @@ def write_deliverables(
         write_polygons(fusion, out / f"{stem}_polygons.{polygons}")
     if csv:
         write_soft_labels(out / f"{stem}_soft_labels.csv", fusion, part(progress, 0.75, 0.9))
-    title = f"{image.name}: decision\n{method_in_brief(fusion.settings, fusion.experts)}"
-    write_picture(
-        out / f"{stem}_decision.png",
-        Backdrop(sonar, fusion.labels, _PICTURE_SIDE),
-        make_map(fusion, MapKind.DECISION),
-        title,
-        study.manifest.grab_samples,
-    )
+    point_format = GisFormat.GPKG if polygons is GisFormat.NONE else polygons
+    write_wanted_samples(study.manifest, image, out / f"{stem}_needs_sample.{point_format}")
+    backdrop = Backdrop(sonar, fusion.labels, _PICTURE_SIDE)
+    ever_ruled = any(ruling.image == image.id for ruling in study.manifest.rulings)
+    for kind in [MapKind.DECISION, MapKind.FINAL] if ever_ruled else [MapKind.DECISION]:
+        title = f"{image.name}: {kind.lower()}\n{method_in_brief(fusion.settings, fusion.experts)}"
+        path = out / f"{stem}_{kind.name.lower()}.png"
+        write_picture(path, backdrop, make_map(fusion, kind), title, study.manifest.grab_samples)
 
 
 def _write_arrays(path: Path, fusion: ImageFusion, progress: Progress) -> None:
@@ -71,3 +71,9 @@ def _write_arrays(path: Path, fusion: ImageFusion, progress: Progress) -> None:
             )
             for strip in grid.blocks(_CHUNK, 8 * _CHUNK):
                 dataset[strip.slices] = fusion.on_grid(values, strip)
+        for name, values in (
+            ("final", fusion.final.decision),
+            ("ruled", fusion.final.ruled),
+            ("needs_sample", fusion.final.needs_sample),
+        ):
+            file.create_dataset(name, data=values, chunks=chunk, compression="gzip")

@@ -1,7 +1,7 @@
 """Fused results as coloured maps with their keys, for the window and the report alike."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
@@ -21,6 +21,7 @@ _DIFFERENT, _SAME = Category("they differ", "#ff2bd1"), Category("they agree", "
 
 class MapKind(StrEnum):
     DECISION = "Decision"
+    FINAL = "Final, with rulings"
     CONFIDENCE = "Confidence"
     CONFLICT = "Conflict"
     MIXTURE = "Mixture"
@@ -31,6 +32,7 @@ class MapKind(StrEnum):
 
 MEANINGS = {
     MapKind.DECISION: "The class that the experts' combined evidence favours.",
+    MapKind.FINAL: "The decision, with the lead's rulings applied.",
     MapKind.CONFIDENCE: "The probability (betp) of the best hypothesis.",
     MapKind.CONFLICT: "The evidence that contradicts itself. Always 0 in M3, M4 and M5-DSmT.",
     MapKind.MIXTURE: "The evidence for several classes together. Always 0 in M5.",
@@ -60,8 +62,8 @@ class ColourBar:
 @dataclass(frozen=True)
 class TileMap:
     title: str
-    colours: Bytes  # (D, 4), for each distinct tile
-    index: Integers
+    colours: Bytes  # (D, 4)
+    index: Integers  # on the tile grid, into the colours
     tile: int
     key: tuple[Category, ...] | ColourBar
     striped: Bools | None = None  # (D,)
@@ -104,13 +106,11 @@ def make_map(
 ) -> TileMap:
     fused = fusion.fused
     if kind is MapKind.DECISION:
-        categories = decision_categories(fusion.legend)
-        for code in set(categories) - set(np.unique(fused.decision)):
-            if code == MIXTURE or len(fusion.legend.classes) > _SHORT_LEGEND:
-                del categories[code]
-        return _by_category(fusion, kind, fused.decision, categories)
+        return _decision_map(fusion, kind, fused.decision[fusion.counts.index])
+    if kind is MapKind.FINAL:
+        return _decision_map(fusion, kind, fusion.final.decision)
     if kind is MapKind.RULES_DIFFER:
-        differ = fusion.under(other_rule, progress).decision != fused.decision
+        differ = fusion.under(other_rule, progress=progress).decision != fused.decision
         title = f"{fusion.settings.rule.label} against {other_rule.label}"
         n_tiles = int(fusion.counts.occurrences @ differ)
         different = Category(f"{_DIFFERENT.name} ({n_tiles:,})", _DIFFERENT.colour)
@@ -144,16 +144,34 @@ def _conflict_scale(fusion: ImageFusion) -> float:
     return max(math.ceil(round(most * 10, 6)), 1) / 10
 
 
+def _decision_map(fusion: ImageFusion, title: str, codes: Bytes) -> TileMap:
+    """``codes`` is on the tile grid, and indexes the colours directly."""
+    categories, present = (
+        decision_categories(fusion.legend),
+        np.bincount(codes.ravel(), minlength=256),
+    )
+    long = len(fusion.legend.classes) > _SHORT_LEGEND
+    key = tuple(
+        c for code, c in categories.items() if present[code] or not (long or code == MIXTURE)
+    )
+    striped = np.isin(np.arange(256), [code for code, c in categories.items() if c.striped])
+    colours = _colours(categories)
+    return TileMap(str(title), colours, codes, fusion.counts.tile, key, striped & (present > 0))
+
+
 def _by_category(
     fusion: ImageFusion, title: str, values: Integers, categories: dict[int, Category]
 ) -> TileMap:
-    table = np.zeros((256, 3), np.uint8)
+    colours, shown = _colours(categories)[values, :3], fusion.fused.n_experts > 0
+    return _tile_map(fusion, title, colours, shown, tuple(categories.values()))
+
+
+def _colours(categories: dict[int, Category]) -> Bytes:
+    """By value; clear for those without a category."""
+    table = np.zeros((256, 4), np.uint8)
     for value, category in categories.items():
-        table[value] = rgb(category.colour)
-    shown = fusion.fused.n_experts > 0
-    tile_map = _tile_map(fusion, title, table[values], shown, tuple(categories.values()))
-    striped = [value for value, category in categories.items() if category.striped]
-    return replace(tile_map, striped=np.isin(values, striped))
+        table[value] = (*rgb(category.colour), 255)
+    return table
 
 
 def _tile_map(

@@ -13,7 +13,7 @@ from sonarfuse.formats.grab_samples import GrabSamples
 from sonarfuse.formats.ground import length_text, round_length
 from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.report.maps import ColourBar, TileMap
-from sonarfuse.report.sonar_look import SonarLook
+from sonarfuse.report.sonar_look import Palette, SonarLook
 from sonarfuse.study.pipeline import ImageLabels
 
 _OPACITY = 0.55
@@ -31,7 +31,8 @@ class Backdrop:
         width, height = np.maximum(np.rint(extent * scale), 1).astype(int).tolist()
         self._rows = ((np.arange(height) + 0.5) * rows / height).astype(int)
         self._cols = ((np.arange(width) + 0.5) * cols / width).astype(int)
-        shown = SonarLook(*labels.image.stretch).rgba(sonar.overview(4 * width * height))
+        look = SonarLook(*labels.image.stretch, palette=Palette.GREY)  # or it would tint the map
+        shown = look.rgba(sonar.overview(4 * width * height))
         reduced = Picture.fromarray(shown).resize((width, height), Picture.Resampling.BILINEAR)
         white = Picture.new("RGBA", reduced.size, "white")
         self.sonar = Picture.alpha_composite(white, reduced)

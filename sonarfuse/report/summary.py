@@ -1,21 +1,18 @@
 """A study's findings as plain data: report.json, which the page and the CSV files repeat."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from sonarfuse._base.errors import counted
 from sonarfuse._base.version import __version__
-from sonarfuse.annotation.legend import Legend
+from sonarfuse.annotation.legend import Certainty, Legend
 from sonarfuse.belief.decisions import NO_OPINION
+from sonarfuse.report.agreement import Record, overall_record, pair_record, sensitivity_records
+from sonarfuse.report.disputes import dispute_record, ruling_record
 from sonarfuse.report.maps import decision_categories
 from sonarfuse.store.manifest import Expert
 from sonarfuse.store.settings import Settings
-from sonarfuse.study.agreement import cohen_kappa, share_agreed
 from sonarfuse.study.findings import Areas, Findings, ImageFindings
 from sonarfuse.study.pipeline import Study
-from sonarfuse.tiles.joint import pooled
-
-Record = dict[str, Any]
 
 _WORST_CELLS = 3
 
@@ -45,48 +42,61 @@ def settings_record(settings: Settings, experts: Sequence[Expert]) -> Record:
 
 
 def summarise(study: Study, findings: Findings) -> Record:
-    legend = study.manifest.legend
-    with_opinion = sum(image.tiles_with_opinion for image in findings.images)
-    differing = findings.rules_differ
+    legend, images = study.manifest.legend, findings.images
+    areas = sum((image.areas for image in images[1:]), images[0].areas)
+    final_areas = sum((image.final_areas for image in images[1:]), images[0].final_areas)
+    n_tiles, n_pixels = int(areas.tiles[1:].sum()), int(areas.pixels[1:].sum())
+    differing, by_id = findings.rules_differ, {image.id: image for image in study.images}
     return {
         "version": __version__,
         "project": study.folder.path.name,
         "classes": legend.class_names,
         "settings": settings_record(study.settings, study.experts),
-        "tiles_with_opinion": with_opinion,
+        "certainties": [level.label for level in Certainty if findings.levels_used[level - 1]],
+        "tiles_with_opinion": n_tiles,
+        "pixels_with_opinion": n_pixels,
+        "compared_pixels": sum(image.compared_pixels for image in images),
+        "ruled_pixels": sum(image.ruled_pixels for image in images),
         "consensus_against_pcr5": {
             "tiles": differing,
-            "share": None if differing is None else differing / max(with_opinion, 1),
+            "share": None if differing is None else differing / max(n_tiles, 1),
         },
-        "areas": _areas(findings.areas, legend),
+        "areas": _areas(areas, legend),
+        "final_areas": _areas(final_areas, legend),
+        "agreement": overall_record(findings.agreement, study.experts),
+        "sensitivity": sensitivity_records(findings, n_pixels),
         "pairs": _pairs(study, findings),
-        "images": [_image(image, study.experts, legend) for image in findings.images],
+        "disputes": {
+            **{name: sum(image.disputes[name] for image in images) for name in images[0].disputes},
+            "open": [dispute_record(dispute) for dispute in findings.open_disputes],
+        },
+        "rulings": [
+            ruling_record(study.manifest, r, by_id[r.image], r.id in findings.outdated_rulings)
+            for r in study.manifest.rulings
+            if r.image in by_id
+        ],
+        "images": [_image(image, study.experts, legend) for image in images],
     }
 
 
 def _pairs(study: Study, findings: Findings) -> list[Record]:
-    names, joint = study.manifest.legend.class_names, pooled(findings.joints)
-    pairs = []
-    for pair, conflict in sorted(findings.conflicts.items()):
-        confusion = joint.confusion(*pair)
-        pairs.append(
-            {
-                "experts": [study.experts[place].name for place in pair],
-                "tiles": conflict.tiles,
-                "total_conflict": conflict.total,
-                "floor": conflict.floor,
-                "ceiling": conflict.ceiling,
-                "conflict_matrix": conflict.matrix.tolist(),
-                "worst": [
-                    {"classes": [names[x], names[y]], "conflict": float(conflict.matrix[x, y])}
-                    for x, y in conflict.worst(_WORST_CELLS)
-                ],
-                "pixels": int(confusion.sum()),
-                "agreement": share_agreed(confusion),
-                "cohen_kappa": cohen_kappa(confusion),
-            }
-        )
-    return pairs
+    names = study.manifest.legend.class_names
+    return [
+        {
+            "experts": [study.experts[place].name for place in pair],
+            "tiles": conflict.tiles,
+            "total_conflict": conflict.total,
+            "floor": conflict.floor,
+            "ceiling": conflict.ceiling,
+            "conflict_matrix": conflict.matrix.tolist(),
+            "worst": [
+                {"classes": [names[x], names[y]], "conflict": float(conflict.matrix[x, y])}
+                for x, y in conflict.worst(_WORST_CELLS)
+            ],
+            **pair_record(findings.agreement, pair),
+        }
+        for pair, conflict in sorted(findings.conflicts.items())
+    ]
 
 
 def _image(found: ImageFindings, experts: Sequence[Expert], legend: Legend) -> Record:
@@ -96,10 +106,12 @@ def _image(found: ImageFindings, experts: Sequence[Expert], legend: Legend) -> R
         "rows": found.image.ground.shape[0],
         "cols": found.image.ground.shape[1],
         "sha256": found.image.sha256,
+        "exclusion_sha256": found.exclusion_hash,
         "credit": found.image.credit,
         "tiles_with_opinion": found.tiles_with_opinion,
         "mean_conflict": found.mean_conflict,
         "areas": _areas(found.areas, legend),
+        "final_areas": _areas(found.final_areas, legend),
         "layers": [
             {"expert": e.name, "coverage": coverage.share, "done": coverage.done, "sha256": sha}
             for e, coverage, sha in layers

@@ -13,11 +13,11 @@ from sonarfuse.study.pipeline import ImageFusion
 
 
 def write_soft_labels(path: Path, fusion: ImageFusion, progress: Progress) -> None:
-    """One line for each tile with an opinion."""
+    """One line for each tile with an opinion or a ruling."""
     header = ["tile_row", "tile_col", "x", "y", "valid_pixels", "n_experts", "decision", "class"]
     header += ["confidence", "conflict", "ignorance"]
     header += [f"p_{name}" for name in fusion.legend.class_names]
-    write_csv(path, _lines(header, fusion, progress))
+    write_csv(path, _lines([*header, "final", "ruled"], fusion, progress))
 
 
 def _lines(header: list[str], fusion: ImageFusion, progress: Progress) -> Iterator[list[object]]:
@@ -29,7 +29,7 @@ def _lines(header: list[str], fusion: ImageFusion, progress: Progress) -> Iterat
     )
     grid = Box.of(counts.index.shape)
     for strip in tracked(grid.blocks(16, grid.right), progress):
-        rows, cols = np.nonzero(fusion.on_grid(fused.n_experts, strip))
+        rows, cols = np.nonzero(fusion.final.decision[strip.slices])
         rows += strip.top
         # The middle of the part of each tile that lies inside the image.
         down, across = (
@@ -49,5 +49,8 @@ def _lines(header: list[str], fusion: ImageFusion, progress: Progress) -> Iterat
             for at in set(distinct)
         }
         places = zip(rows.tolist(), cols.tolist(), xs.tolist(), ys.tolist(), strict=True)
-        for place, at in zip(places, distinct, strict=True):
-            yield [*place, *figures[at]]
+        finals = np.column_stack(
+            [fusion.final.decision[rows, cols], fusion.final.ruled[rows, cols]]
+        )
+        for place, at, final in zip(places, distinct, finals.tolist(), strict=True):
+            yield [*place, *figures[at], *final]

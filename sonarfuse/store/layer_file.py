@@ -7,19 +7,31 @@ empty it. So h5py only sees bytes in memory, and never a path.
 import hashlib
 import io
 import struct
-from pathlib import Path
+from dataclasses import dataclass
 
 import h5py
+import msgspec
+import numpy as np
 
 from sonarfuse._base.box import Shape
-from sonarfuse._base.files import write_whole
 from sonarfuse.annotation.layer import CHUNK, Key, Layer
+from sonarfuse.store.lineage import Lineage
 
 FORMAT = 1
 
 
 class DamagedLayerError(Exception):
     """The caller knows whose layer it is, and words the message."""
+
+
+@dataclass(frozen=True)
+class LayerVersion:
+    layer: Layer
+    lineage: Lineage
+
+    @property
+    def revision(self) -> int:
+        return sum(self.lineage.values())
 
 
 def digest(layer: Layer) -> str:
@@ -30,11 +42,13 @@ def digest(layer: Layer) -> str:
     return content.hexdigest()
 
 
-def write_layer(path: Path, layer: Layer, revision: int) -> None:
-    content = io.BytesIO()
+def encode_layer(version: LayerVersion) -> bytes:
+    content, layer = io.BytesIO(), version.layer
     with h5py.File(content, "w") as file:
-        file.attrs.update(format=FORMAT, revision=revision, done=int(layer.done))
-        file.attrs["sha256"] = bytearray.fromhex(digest(layer))
+        file.attrs.update(format=FORMAT, revision=version.revision, done=int(layer.done))
+        # Of fixed length, since HDF5 can hang on a damaged string of variable length.
+        file.attrs["lineage"] = np.bytes_(msgspec.json.encode(version.lineage))
+        file.attrs["sha256"] = np.bytes_(digest(layer))
         codes = file.create_dataset(
             "codes",
             layer.shape,
@@ -45,13 +59,11 @@ def write_layer(path: Path, layer: Layer, revision: int) -> None:
         )
         for (row, col), chunk in layer.chunks.items():
             codes.id.write_direct_chunk((row * CHUNK, col * CHUNK), chunk)
-    write_whole(path, content.getvalue())
+    return content.getvalue()
 
 
-def read_layer(path: Path, shape: Shape) -> tuple[Layer, int]:
-    """The layer and its revision."""
+def decode_layer(content: bytes, shape: Shape) -> LayerVersion:
     try:
-        content = path.read_bytes()
         with h5py.File(io.BytesIO(content), "r") as file:
             if not isinstance(file.get("codes", getlink=True), h5py.HardLink):
                 raise DamagedLayerError
@@ -67,8 +79,9 @@ def read_layer(path: Path, shape: Shape) -> tuple[Layer, int]:
 
             codes.id.chunk_iter(keep)
             layer = Layer(shape, chunks, bool(file.attrs["done"]))
-            if bytes(file.attrs["sha256"]).hex() != digest(layer):
+            if file.attrs["sha256"].decode() != digest(layer):
                 raise DamagedLayerError
-            return layer, int(file.attrs["revision"])
+            lineage = msgspec.json.decode(bytes(file.attrs["lineage"]), type=Lineage)
+            return LayerVersion(layer, lineage)
     except Exception as error:  # h5py answers damage with nearly every kind of error
         raise DamagedLayerError from error

@@ -10,7 +10,8 @@ from sonarfuse._base.files import write_whole, writing
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.validity import Validity
 from sonarfuse.store.folder import LAYERS, Folder
-from sonarfuse.store.layer_file import DamagedLayerError, read_layer, write_layer
+from sonarfuse.store.layer_file import DamagedLayerError, LayerVersion, decode_layer, encode_layer
+from sonarfuse.store.lineage import saved_in
 from sonarfuse.store.manifest import EXCLUSION, NO_DATA, Image, Manifest, new_id
 
 # What tells one state of a layer's file from another without reading it; () if there is none.
@@ -18,14 +19,12 @@ Stamp = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
-class Stored:
-    layer: Layer
-    revision: int
+class Stored(LayerVersion):
     stamp: Stamp
 
 
 class Layers:
-    """The owner of a layer is an expert's id, EXCLUSION or NO_DATA."""
+    """The owner of a layer is the id of an expert or a ruling, EXCLUSION or NO_DATA."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -34,20 +33,24 @@ class Layers:
         files = manifest.layer_files(image, owner)
         return self._stamp(files[-1]) if files else ()
 
+    def stamps(self, manifest: Manifest, image: Image) -> list[Stamp]:
+        return [self.stamp(manifest, image, owner) for owner in manifest.layers.get(image.id, ())]
+
     def load(self, manifest: Manifest, image: Image, owner: str) -> Stored:
         """A layer that nobody has painted is empty; one whose file is lost or damaged is not."""
         if not (files := manifest.layer_files(image, owner)):
-            return Stored(Layer(image.ground.shape), 0, ())
+            return Stored(Layer(image.ground.shape), {}, ())
         path, stamp = self._path(files[-1]), self._stamp(files[-1])
         try:
-            return Stored(*read_layer(path, image.ground.shape), stamp)
-        except DamagedLayerError as error:
+            version = decode_layer(path.read_bytes(), image.ground.shape)
+        except (DamagedLayerError, OSError) as error:
             previous = _previous(path)
             remedy = f"copy {previous.name} over it" if previous.exists() else "restore a backup"
             raise StorageError(
                 f"{path}, {manifest.owner_name(owner)} on {image.name}, is "
                 f"{'damaged' if path.exists() else 'missing'}; {remedy}."
             ) from error
+        return Stored(version.layer, version.lineage, stamp)
 
     def validity(self, manifest: Manifest, image: Image) -> Validity:
         return Validity(*(self.load(manifest, image, o).layer for o in (NO_DATA, EXCLUSION)))
@@ -64,34 +67,43 @@ class Layers:
     def check_unclaimed(self, manifest: Manifest, image: Image, owner: str) -> None:
         self.claim(manifest, image, owner).release()
 
-    def last_revision(self, manifest: Manifest, image: Image, owner: str) -> int:
-        """0 for a damaged layer, which an import may still replace."""
-        try:
-            return self.load(manifest, image, owner).revision
-        except StorageError:
-            return 0
-
-    def save(self, image: Image, owner: str, layer: Layer, revision: int) -> Stamp:
+    def save(self, image: Image, owner: str, layer: Layer) -> Stamp:
         """Write a claimed layer, keeping its previous version."""
-        if files := self._folder.read().layer_files(image, owner):
-            path = self._path(files[-1])
+        manifest = self._folder.read()
+        if (version := self._successor(manifest, image, owner, layer)) is None:
+            # No file yet, or one that has been damaged meanwhile and must stay as it is.
+            manifest = self._folder.update(lambda now: self.replaced(now, image, owner, layer))
+        else:
+            path = self._path(manifest.layer_files(image, owner)[-1])
             with writing(path):
-                if path.exists():
-                    write_whole(_previous(path), path.read_bytes())
-            write_layer(path, layer, revision)
-            return self._stamp(files[-1])
-        manifest = self._folder.update(lambda m: self.added(m, image, owner, layer, revision))
+                write_whole(_previous(path), path.read_bytes())
+            write_whole(path, encode_layer(version))
         return self.stamp(manifest, image, owner)
 
+    def replaced(self, manifest: Manifest, image: Image, owner: str, layer: Layer) -> Manifest:
+        """As `added`, for a layer that is made here and follows whichever is there."""
+        version = self._successor(manifest, image, owner, layer)
+        return self.added(manifest, image, owner, version or LayerVersion(layer, {manifest.id: 1}))
+
     def added(
-        self, manifest: Manifest, image: Image, owner: str, layer: Layer, revision: int = 1
+        self, manifest: Manifest, image: Image, owner: str, version: LayerVersion
     ) -> Manifest:
         """Write a new file for the layer. It takes effect only when the result is written too."""
         file = new_id()
         with writing(self._folder.path):
             self._path(file).parent.mkdir(exist_ok=True)
-        write_layer(self._path(file), layer, revision)
+        write_whole(self._path(file), encode_layer(version))
         return manifest.with_layer_files(image, owner, (*manifest.layer_files(image, owner), file))
+
+    def _successor(
+        self, manifest: Manifest, image: Image, owner: str, layer: Layer
+    ) -> LayerVersion | None:
+        """None if there is no sound file to follow."""
+        try:
+            before = self.load(manifest, image, owner)
+        except StorageError:
+            return None
+        return LayerVersion(layer, saved_in(before.lineage, manifest.id)) if before.stamp else None
 
     def _path(self, file: str) -> Path:
         return self._folder.path / LAYERS / f"{file}.h5"

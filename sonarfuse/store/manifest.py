@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -50,7 +51,39 @@ class Image(Struct, frozen=True, omit_defaults=True):
     removed: bool = False
 
 
+class Verdict(StrEnum):
+    FUSION = "fusion"
+    EXPERT = "expert"
+    CLASS = "class"
+    SAMPLE = "sample"
+
+
+class Ruling(Struct, frozen=True, omit_defaults=True):
+    """The lead's word on an area. Its pixels are a layer, of which it is the owner."""
+
+    id: Id
+    image: Id
+    verdict: Verdict
+    reason: str
+    time: str
+    place: tuple[int, int]  # the row and column of a pixel deep inside
+    pixels: int
+    beneath: dict[Id, str]  # by expert, a hash of the labels that it was given on
+    expert: Id | None = None
+    entry: int | None = None
+    withdrawn: bool = False
+
+
+class Pack(Struct, frozen=True):
+    """What a project that was made for one expert knows of where it came from."""
+
+    project: Id
+    expert: Id
+    legend: Legend
+
+
 Named = TypeVar("Named", Expert, Image)
+Listed = TypeVar("Listed", Expert, Image, Ruling)
 
 
 class Manifest(Struct, frozen=True):
@@ -61,8 +94,10 @@ class Manifest(Struct, frozen=True):
     all_experts: tuple[Expert, ...] = field(default=(), name="experts")
     all_images: tuple[Image, ...] = field(default=(), name="images")
     grab_samples: GrabSamples | None = None
-    # By image id and owner, the ids of a layer's files. The last is in use; an import replaced
-    # each earlier one.
+    rulings: tuple[Ruling, ...] = ()  # oldest first
+    pack: Pack | None = None
+    # By image id and owner, the ids of a layer's files. The last is in use; an import or a merge
+    # replaced each earlier one.
     layers: dict[Id, dict[Id, tuple[Id, ...]]] = field(default_factory=dict)
 
     @property
@@ -88,9 +123,18 @@ class Manifest(Struct, frozen=True):
         return self.find_image(name) or _missing("image", name, self.images)
 
     def owner_name(self, owner: str) -> str:
-        """For messages: 'the layer of …' or 'the … mask'."""
+        """For messages: 'the layer of …', 'the … mask' or 'a ruling'."""
         names = {expert.id: expert.name for expert in self.all_experts}
-        return f"the layer of {names[owner]}" if owner in names else f"the {owner} mask"
+        if owner in (EXCLUSION, NO_DATA):
+            return f"the {owner} mask"
+        return f"the layer of {names[owner]}" if owner in names else "a ruling"
+
+    def rulings_on(self, image: Image) -> list[Ruling]:
+        """Those that stand."""
+        return [r for r in self.rulings if r.image == image.id and not r.withdrawn]
+
+    def with_ruling(self, ruling: Ruling) -> "Manifest":
+        return replace(self, rulings=_put(self.rulings, ruling))
 
     def layer_files(self, image: Image, owner: str) -> tuple[str, ...]:
         return self.layers.get(image.id, {}).get(owner, ())
@@ -122,7 +166,7 @@ class Manifest(Struct, frozen=True):
         return replace(self, all_images=_put(self.all_images, image))
 
 
-def _put(items: tuple[Named, ...], item: Named) -> tuple[Named, ...]:
+def _put(items: tuple[Listed, ...], item: Listed) -> tuple[Listed, ...]:
     return tuple({**{old.id: old for old in items}, item.id: item}.values())
 
 

@@ -35,11 +35,11 @@ class Patches:
         """Of ``values``, one for each distinct tile, over each patch's tiles."""
         return self.total(values[self.fusion.counts.index]) / self.total()
 
-    def any_row(self) -> Integers:
-        """For each patch, the distinct tile of one of its members."""
-        rows = np.zeros(self.count + 1, np.int32)
-        rows[self.numbers] = self.fusion.counts.index
-        return rows[1:]
+    def common(self, on_grid: Array) -> Array:
+        """For each patch, a value that all its tiles have."""
+        values = np.zeros(self.count + 1, on_grid.dtype)
+        values[self.numbers] = on_grid
+        return values[1:]
 
     def areas(self) -> tuple[Floats, Floats]:
         """Each patch's whole area inside the image, and its valid part: in m² if the pixel size

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from sonarfuse._base.arrays import Array, Floats
 from sonarfuse._base.box import Box
 from sonarfuse._base.errors import InputError
-from sonarfuse._base.options import Rule
+from sonarfuse._base.options import Criterion, Model, Rule
 from sonarfuse._base.progress import Progress, part, silent
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.legend import Legend
@@ -18,6 +19,7 @@ from sonarfuse.store.folder import Folder
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import Expert, Image, Manifest
 from sonarfuse.store.settings import Settings
+from sonarfuse.study.rulings import Final, Ruled, apply_rulings, fingerprint
 from sonarfuse.tiles.counting import Pixels, TileCounts, count_tiles
 
 
@@ -30,6 +32,16 @@ class ImageLabels:
     experts: tuple[Expert, ...]
     layers: tuple[Layer, ...]
     validity: Validity
+    rulings: tuple[Ruled, ...] = ()
+
+    def outdated_rulings(self) -> set[str]:
+        """The ids of the rulings beneath which an expert's labels have changed since."""
+        return {
+            ruled.ruling.id
+            for ruled in self.rulings
+            for expert, layer in zip(self.experts, self.layers, strict=True)
+            if fingerprint(layer, ruled.layer) != ruled.ruling.beneath.get(expert.id, "")
+        }
 
     @property
     def pixels(self) -> Pixels:
@@ -56,11 +68,35 @@ class ImageFusion:
         self.labels, self.counts, self.settings = labels, counts, settings
         self.image, self.legend, self.experts = labels.image, labels.legend, labels.experts
         self.weights = counts.weights(settings.certainty_weights, settings.min_share)
-        self.fused = self._fuse(settings.rule, progress)
+        self._variants: dict[tuple[Model, Rule], Fused] = {}
+        self.fused = self.under(progress=progress)
 
-    def under(self, rule: Rule, progress: Progress = silent) -> Fused:
-        """The same opinions under any rule."""
-        return self.fused if rule is self.settings.rule else self._fuse(rule, progress)
+    def under(
+        self,
+        rule: Rule | None = None,
+        model: Model | None = None,
+        without: int | None = None,
+        progress: Progress = silent,
+    ) -> Fused:
+        """The same opinions under another rule or model, or without the expert in one place."""
+        settings = self.settings
+        method = model or settings.model, rule or settings.rule
+        if without is None and method in self._variants:
+            return self._variants[method]
+        reliability = np.array([settings.reliability.get(e.id, 1.0) for e in self.experts])
+        if without is not None:
+            reliability[without] = 0
+        fused = Fused(self.weights * reliability[:, None], *method, settings.criterion, progress)
+        if without is None and model is None:  # maps and reports ask for each rule more than once
+            self._variants[method] = fused
+        return fused
+
+    @cached_property
+    def final(self) -> Final:
+        decision, labels = self.fused.decision[self.counts.index], self.labels
+        return apply_rulings(
+            decision, labels.rulings, self.legend, labels.validity, self.counts.tile
+        )
 
     def on_grid(self, values: Array, tiles: Box) -> Array:
         """Lay ``values``, one for each distinct tile, over a box of the tile grid."""
@@ -93,12 +129,6 @@ class ImageFusion:
         summed = np.bincount(index.ravel(), area.ravel(), minlength=len(self.counts.rows))
         return np.asarray(summed * self.counts.valid)
 
-    def _fuse(self, rule: Rule, progress: Progress) -> Fused:
-        settings = self.settings
-        reliability = np.array([settings.reliability.get(e.id, 1.0) for e in self.experts])
-        weights = self.weights * reliability[:, None]
-        return Fused(weights, settings.model, rule, settings.criterion, progress)
-
 
 def counted_experts(manifest: Manifest, settings: Settings) -> tuple[Expert, ...]:
     experts = tuple(expert for expert in manifest.experts if expert.id not in settings.left_out)
@@ -126,7 +156,17 @@ class Study:
         store, manifest = Layers(self.folder), self.manifest
         layers = tuple(store.load(manifest, image, expert.id).layer for expert in self.experts)
         validity = store.validity(manifest, image)
-        return ImageLabels(image, manifest.legend, self.experts, layers, validity)
+        rulings = (
+            Ruled(r, store.load(manifest, image, r.id).layer) for r in manifest.rulings_on(image)
+        )
+        return ImageLabels(image, manifest.legend, self.experts, layers, validity, tuple(rulings))
+
+    def in_plainest_terms(self) -> "Study":
+        """For figures that no model or rule affects, so that none can refuse them."""
+        settings = replace(
+            self.settings, model=Model.M5, rule=Rule.CONSENSUS, criterion=Criterion.BETP
+        )
+        return Study(self.folder, self.manifest, settings, self.images)
 
     def fuse(self, image: Image, progress: Progress = silent) -> ImageFusion:
         labels = self.labels(image)

@@ -8,7 +8,7 @@ from sonarfuse._base.errors import StorageError
 from sonarfuse.annotation import inks, regions
 from sonarfuse.annotation.history import History
 from sonarfuse.annotation.layer import Layer
-from sonarfuse.store.layer_file import read_layer, write_layer
+from sonarfuse.store.layer_file import LayerVersion, decode_layer, encode_layer
 from tests.annotation.twin import CENTRES, SHAPE, swept
 from tests.support import patches, speckle
 
@@ -57,9 +57,8 @@ def test_random_work_with_undo_redo_and_reload_equals_a_plain_array(seed, tmp_pa
         assert np.array_equal(layer.read(), past[-1])
     coarse = past[-1][::8, ::8]
     assert np.array_equal(layer.overview()[Box.of(coarse.shape).slices], coarse)
-    write_layer(tmp_path / "layer.h5", layer, revision=7)
-    reloaded, revision = read_layer(tmp_path / "layer.h5", SHAPE)
-    assert np.array_equal(reloaded.read(), past[-1]) and revision == 7
+    reloaded = decode_layer(encode_layer(LayerVersion(layer, {"a": 3, "b": 4})), SHAPE)
+    assert np.array_equal(reloaded.layer.read(), past[-1]) and reloaded.revision == 7
 
 
 def test_a_drag_that_crosses_itself_is_one_step():

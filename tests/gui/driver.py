@@ -72,7 +72,11 @@ class Driver:
         def idle():
             QApplication.processEvents()
             workers = self.page.findChildren(Worker)
-            return not (any(w.busy for w in workers) or self.page.fuse.live.busy)
+            return not (
+                any(w.busy for w in workers)
+                or self.page.fuse.live.busy
+                or self.page.review.desk.live.busy
+            )
 
         self.bench.autosave.flush()
         self.qtbot.waitUntil(idle, timeout=120_000)

@@ -22,7 +22,7 @@ def test_every_map_has_its_own_picture_and_a_key(lead):
             kind if kind != MapKind.RULES_DIFFER else "Consensus against PCR5"
         )
         pictures.add(bytes(lead.canvas.grab().toImage().constBits()))
-    assert len(pictures) == len(MapKind)
+    assert len(pictures) == len(MapKind) - 1  # with no rulings, the final map is the decision
 
 
 def test_settings_reach_the_map_and_the_commands(lead):
@@ -59,7 +59,7 @@ def test_the_map_follows_new_labels(painter):
 def test_side_by_side_views_are_linked(lead):
     lead.keys("Y")
     lead.settle()
-    beside = list(lead.page.fuse.beside.values())
+    beside = list(lead.page.fuse.views.others.values())
     lead.wheel((600, 400), 5)
     assert len(beside) == 3
     assert {canvas.view.scale for canvas in beside} == {lead.canvas.view.scale}
@@ -74,7 +74,7 @@ def test_with_nobody_to_fuse_the_window_says_so(user, project):
     assert "No expert counts" in user.page.banner.text()
 
 
-@pytest.mark.parametrize("workspace", ["Ctrl+1", "Ctrl+2"])
+@pytest.mark.parametrize("workspace", ["Ctrl+1", "Ctrl+2", "Ctrl+3"])
 def test_the_window_fits_a_small_laptop(lead, workspace):
     lead.keys(workspace)
     least = lead.window.minimumSizeHint()

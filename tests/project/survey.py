@@ -35,7 +35,7 @@ def stacks(image, experts=EXPERTS):
 def exclude(project, image, mask):
     folder = Folder(project.path)
     layer = Layer.from_array(mask.astype(np.uint8))
-    Layers(folder).save(folder.read().image(image), EXCLUSION, layer, 1)
+    Layers(folder).save(folder.read().image(image), EXCLUSION, layer)
 
 
 def save_settings(project, **changes):

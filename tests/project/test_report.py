@@ -86,7 +86,7 @@ def excluded(painted):
 def test_each_pair_is_pooled_over_images_as_defined(run, excluded, tile, min_share, irrelevant):
     options = f"--tile {tile} --min-share {min_share} {irrelevant}"
     said = run("report", "p", "--out", "out", *options.split())
-    pairs, tables = summary()["pairs"], sorted(Path("out").glob("*.csv"))
+    pairs, tables = summary()["pairs"], sorted(Path("out").glob("conflict_*.csv"))
     assert summary()["classes"] == CLASSES and summary()["settings"]["tile"] == tile
     assert [tuple(pair["experts"]) for pair in pairs] == list(combinations(EXPERTS, 2))
     for pair, path in zip(pairs, tables, strict=True):
@@ -124,7 +124,7 @@ def test_the_page_is_self_contained(painted):
     painted.report("out")
     page = Page()
     links = [value for name, value in page.attributes if name in ("src", "href")]
-    assert sum(link.startswith("data:image/") for link in links) == 2 * len(SHAPES)
+    assert sum(link.startswith("data:image/") for link in links) == 2 * len(SHAPES) + 1
     anchors = {f"#{value}" for name, value in page.attributes if name == "id"}
     assert {link for link in links if not link.startswith("data:")} <= anchors
     assert not page.tags & {"script", "link", "iframe", "object"}
@@ -172,7 +172,7 @@ def test_a_second_report_leaves_no_matrix_of_the_first(painted):
     painted.report("out")
     Path("out/conflict_9_my_notes.csv").write_text("mine")
     painted.report("out", experts=["simulated-2", "simulated-3"])
-    names = sorted(path.name for path in Path("out").glob("*.csv"))
+    names = sorted(path.name for path in Path("out").glob("conflict_*.csv"))
     assert names == ["conflict_1_simulated-2_simulated-3.csv", "conflict_9_my_notes.csv"]
 
 

@@ -88,7 +88,7 @@ def test_a_failed_save_keeps_the_layer(painted, first_layer, fill_disk, after):
     store, _, image, owner = first_layer
     fill_disk(after)
     with pytest.raises(StorageError, match="has room"):
-        store.save(image, owner, flat(4), 2)
+        store.save(image, owner, flat(4))
     assert np.array_equal(
         painted.layer("simulated-1", "north")[0], labels_of("simulated-1", "north")
     )
@@ -97,8 +97,8 @@ def test_a_failed_save_keeps_the_layer(painted, first_layer, fill_disk, after):
 
 def test_a_save_keeps_revision_done_mark_and_previous_version(painted, first_layer):
     store, manifest, image, owner = first_layer
-    first = store.save(image, owner, flat(4), 2)
-    second = store.save(image, owner, Layer(SHAPES["north"], flat(7).chunks, done=True), 3)
+    first = store.save(image, owner, flat(4))
+    second = store.save(image, owner, Layer(SHAPES["north"], flat(7).chunks, done=True))
     stored = store.load(manifest, image, owner)
     assert (stored.revision, stored.layer.done, stored.stamp) == (3, True, second)
     assert first != second

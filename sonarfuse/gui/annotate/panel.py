@@ -224,6 +224,7 @@ class AnnotatePanel(QStackedWidget):
         self.addWidget(self.who)
         self.addWidget(self.paint)
         easel.bench.painter_changed.connect(self._follow)
+        self._follow()
 
     def _follow(self) -> None:
         self.setCurrentWidget(self.paint if self._bench.painter else self.who)

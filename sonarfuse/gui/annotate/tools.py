@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QPainter, QPolygonF
+from PySide6.QtGui import QPainter
 
 from sonarfuse._base.arrays import Bytes
 from sonarfuse._base.box import Box
@@ -13,8 +12,9 @@ from sonarfuse.annotation import inks, regions
 from sonarfuse.annotation.layer import Region
 from sonarfuse.annotation.regions import Point
 from sonarfuse.gui.annotate.easel import Easel
-from sonarfuse.gui.canvas.canvas import Tool, is_drag
+from sonarfuse.gui.canvas.canvas import Tool
 from sonarfuse.gui.canvas.marks import outlined
+from sonarfuse.gui.canvas.outline import Outline
 from sonarfuse.gui.canvas.view import View
 from sonarfuse.gui.state.open_image import OpenLayer
 
@@ -89,68 +89,27 @@ class Eraser(Brush):
         return "white"
 
 
-class Polygon(Tool):
-    """Clicks add corners. A drag adds a freehand stretch or, by itself, is a lasso."""
-
+class Polygon(Outline):
     def __init__(self, easel: Easel) -> None:
+        bench = easel.bench
+        super().__init__(
+            lambda: (bench.image and bench.image.record.id, bench.painter), self._paint
+        )
         self._easel = easel
-        self._drafts: dict[object, list[Point]] = {}
-        self._is_lasso = self._freehand = False
-
-    @property
-    def _corners(self) -> list[Point]:
-        """Kept for each image and expert, so that a stray key does not lose a long outline."""
-        bench = self._easel.bench
-        return self._drafts.setdefault((bench.image and bench.image.record.id, bench.painter), [])
-
-    @property
-    def unfinished(self) -> bool:
-        return bool(self._corners)
 
     def press(self, point: Point, view: View) -> None:
-        self._is_lasso, self._freehand = not self._corners, False
-        if self._corners or self._easel.target() is not None:
-            self._corners.append(point)
+        if self.unfinished or self._easel.target() is not None:
+            super().press(point, view)
 
-    def drag(self, point: Point, view: View) -> None:
-        if self._corners and (self._freehand or _apart(view, self._corners[-1], point)):
-            self._freehand = True
-            self._corners.append(point)
+    def colour(self) -> str:
+        return self._easel.colour
 
-    def release(self, point: Point, view: View) -> None:
-        back_at_start = len(self._corners) > 3 and not _apart(view, self._corners[0], point)
-        if back_at_start and not self._freehand:
-            self._corners.pop()
-        if back_at_start or (self._is_lasso and self._freehand):
-            self._close()
-
-    def double_click(self, point: Point, view: View) -> None:
-        self._close()
-
-    def key(self, key: Qt.Key) -> None:
-        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self._close()
-        elif key == Qt.Key.Key_Backspace:
-            del self._corners[-1:]
-        elif key == Qt.Key.Key_Escape:
-            self._corners.clear()
-
-    def draw(self, painter: QPainter, view: View, pointer: Point | None) -> None:
-        if self._corners:
-            points = [*self._corners, pointer] if pointer else self._corners
-            line = QPolygonF([view.to_widget(point) for point in points])
-            outlined(painter, lambda: painter.drawPolyline(line), self._easel.colour)
-            outlined(painter, lambda: painter.drawEllipse(line.first(), 5, 5))
-
-    def _close(self) -> None:
-        corners = list(self._corners)
-        self._corners.clear()
-        if len(corners) >= 3:
-            self._easel.paint_at_length(
-                "Polygon",
-                lambda layer, _, progress: regions.polygon(corners, layer.box, progress),
-                self._easel.ink(),
-            )
+    def _paint(self, corners: list[Point]) -> None:
+        self._easel.paint_at_length(
+            "Polygon",
+            lambda layer, _, progress: regions.polygon(corners, layer.box, progress),
+            self._easel.ink(),
+        )
 
 
 class Fill(Tool):
@@ -171,7 +130,3 @@ class Fill(Tool):
             lambda layer, valid, p: regions.connected(layer, seed, kinds, valid.read, p),
             ink,
         )
-
-
-def _apart(view: View, first: Point, second: Point) -> bool:
-    return is_drag(view.to_widget(first), view.to_widget(second))

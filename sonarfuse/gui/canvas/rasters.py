@@ -17,6 +17,7 @@ from sonarfuse.report.maps import TileMap
 _EXCLUDED, _NO_DATA, _N_CODES = 256, 257, 258
 _PLAIN, _LINE, _CROSS_LINE, _DOT, _OUTLINE = range(5)
 _HATCH_PERIOD = 12
+_WHITE, _BLACK = np.frombuffer(bytes([255] * 4 + [0, 0, 0, 255]), np.uint32)
 _UNPAINTED_COLOUR = "#ff2bd1"
 
 
@@ -46,14 +47,8 @@ def draw_labels(
     for mask, code in ((validity.exclusion, _EXCLUDED), (validity.no_data, _NO_DATA)):
         if mask.chunks:
             np.copyto(codes, code, where=_masked(mask, samples))
-    outline = np.zeros(codes.shape, bool)
-    across, down = codes[:, 1:] != codes[:, :-1], codes[1:] != codes[:-1]
-    outline[:, 1:] = across
-    outline[:, :-1] |= across
-    outline[1:] |= down
-    outline[:-1] |= down
     parts = _hatching(samples)
-    np.copyto(parts, _OUTLINE * _N_CODES, where=outline)
+    np.copyto(parts, _OUTLINE * _N_CODES, where=edges(codes))
     parts += codes
     draw_pixels(painter, samples, _colour_table(style).take(parts))
 
@@ -70,6 +65,26 @@ def draw_map(
     painter.setOpacity(opacity)
     draw_pixels(painter, samples, colours)
     painter.setOpacity(1)
+
+
+def draw_outline(painter: QPainter, samples: Samples, area: Layer) -> None:
+    """White inside and black outside, so that it shows on anything."""
+    inside = _masked(area, samples)
+    line = edges(inside)
+    for _ in range(round(samples.ratio) - 1):
+        line |= edges(line)
+    draw_pixels(painter, samples, np.where(inside, _WHITE, _BLACK) * line)
+
+
+def edges(values: Array) -> Bools:
+    """The samples on either side of a change."""
+    across, down = values[:, 1:] != values[:, :-1], values[1:] != values[:-1]
+    found = np.zeros(values.shape, bool)
+    found[:, 1:] = across
+    found[:, :-1] |= across
+    found[1:] |= down
+    found[:-1] |= down
+    return found
 
 
 def _masked(mask: Layer, samples: Samples) -> Bools:

@@ -65,6 +65,11 @@ class Scene(QObject):
         return self._bench.image.record.ground if self._bench.image else None
 
     @property
+    def map_opacity(self) -> float:
+        """A map has no outlines to help it, so it is a little stronger than labels."""
+        return min(1.25 * self.display.opacity, 1)
+
+    @property
     def samples(self) -> list[tuple[float, float, str]]:
         """The row, column and label of the grab samples on the shown image."""
         samples, ground = source = self._bench.manifest.grab_samples, self.ground

@@ -10,6 +10,7 @@ from sonarfuse._base.box import Box, Shape
 from sonarfuse.annotation.regions import Point, around
 
 _MOST_ZOOM = 64
+_SURROUNDINGS = 64  # pixels
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,14 @@ class Viewport(QObject):
 
     def fit(self) -> None:
         self._centre, self._zoom = (self._shape[0] / 2, self._shape[1] / 2), None
+        self.changed.emit()
+
+    def frame(self, box: Box, size: QSize) -> None:
+        """Show a box with some of its surroundings, in a canvas of this size."""
+        box = box.grown(max(box.shape) // 8 + _SURROUNDINGS) & Box.of(self._shape)
+        rows, cols = box.shape
+        self._centre = ((box.top + box.bottom) / 2, (box.left + box.right) / 2)
+        self._zoom = min(size.width() / cols, size.height() / (rows * self._aspect))
         self.changed.emit()
 
     def view(self, size: QSize, ratio: float) -> View:

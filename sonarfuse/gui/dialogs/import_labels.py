@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QCompleter, QFormLayout, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFormLayout, QWidget
 
 from sonarfuse._base.errors import CancelledError, InputError, SonarFuseError, counted, listing
 from sonarfuse._base.progress import Progress
@@ -41,14 +41,7 @@ class ImportDialog(w.Dialog):
         self._bench, self._paths, manifest = bench, paths, bench.manifest
         self._readings: list[reading.Reading] = []
         self._certainty_mask: Path | None = None
-        self.expert = QComboBox(editable=True)
-        self.expert.addItems([expert.name for expert in manifest.experts])
-        self.expert.setCurrentText("")
-        if typed := self.expert.lineEdit():
-            typed.setPlaceholderText("A new name, or one from the list")
-        if completer := self.expert.completer():
-            completer.setCaseSensitivity(Qt.CaseSensitivity.CaseSensitive)
-            completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
+        self.expert = w.name_box([expert.name for expert in manifest.experts])
         self.image = w.Chooser(
             [("Found from the file", None), *((i.name, i) for i in manifest.images)]
         )

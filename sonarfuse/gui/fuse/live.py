@@ -15,6 +15,7 @@ from sonarfuse.store.settings import Settings
 from sonarfuse.study.conflict import Pair, PairConflict, cell_conflict, pair_conflicts
 from sonarfuse.study.incremental import count_again
 from sonarfuse.study.pipeline import ImageFusion, ImageLabels, counted_experts
+from sonarfuse.study.rulings import Ruled
 
 
 @dataclass(frozen=True)
@@ -103,13 +104,14 @@ class LiveFusion(QObject):
             return None
         manifest = self._bench.manifest
         experts = counted_experts(manifest, manifest.settings)
-        for owner in (NO_DATA, EXCLUSION, *(expert.id for expert in experts)):
+        rulings = manifest.rulings_on(image.record)
+        for owner in (NO_DATA, EXCLUSION, *(e.id for e in experts), *(r.id for r in rulings)):
             if image[owner].fault:
                 raise StorageError(image[owner].fault)
         layers = tuple(image[expert.id].layer.snapshot() for expert in experts)
-        return ImageLabels(
-            image.record, manifest.legend, experts, layers, image.validity.snapshot()
-        )
+        ruled = tuple(Ruled(r, image[r.id].layer) for r in rulings if image[r.id].layer.chunks)
+        validity = image.validity.snapshot()
+        return ImageLabels(image.record, manifest.legend, experts, layers, validity, ruled)
 
     def _failed(self, error: SonarFuseError) -> None:
         self._take(None, str(error))
@@ -128,8 +130,14 @@ def _fuse(
         earlier
         and counts is earlier.counts
         and (
-            (earlier.settings, earlier.legend, earlier.experts, earlier.image)
-            == (settings, labels.legend, labels.experts, labels.image)
+            (
+                earlier.settings,
+                earlier.legend,
+                earlier.experts,
+                earlier.image,
+                earlier.labels.rulings,
+            )
+            == (settings, labels.legend, labels.experts, labels.image, labels.rulings)
         )
     )
     if earlier and same_inputs:

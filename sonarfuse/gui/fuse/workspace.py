@@ -1,13 +1,12 @@
 """The Fuse workspace: a map of the result, with the experts' layers beside it on request."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QPointF, Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QGridLayout, QProgressBar, QTabWidget
+from PySide6.QtWidgets import QTabWidget
 
 from sonarfuse._base.box import Box
 from sonarfuse._base.options import Rule
@@ -15,7 +14,8 @@ from sonarfuse.annotation.regions import Point
 from sonarfuse.formats.geotiff import Category
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.canvas.canvas import Canvas, Tool
-from sonarfuse.gui.canvas.marks import draw_tag, outlined
+from sonarfuse.gui.canvas.grid import CanvasGrid, caption
+from sonarfuse.gui.canvas.marks import outlined
 from sonarfuse.gui.canvas.rasters import draw_map
 from sonarfuse.gui.canvas.scene import Scene
 from sonarfuse.gui.canvas.view import Samples, View
@@ -26,6 +26,7 @@ from sonarfuse.gui.fuse.matrix import ConflictPanel
 from sonarfuse.gui.fuse.settings_panel import MethodPanel, WeightsPanel
 from sonarfuse.gui.fuse.tile_panel import TilePanel
 from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.gui.work_progress import WorkProgress
 from sonarfuse.gui.workspace import Workspace
 from sonarfuse.report.maps import MEANINGS, ColourBar, MapKind
 from sonarfuse.store.manifest import Expert
@@ -57,16 +58,14 @@ class FuseWorkspace(Workspace):
         self._draw_exclusion = scene.labels(lambda: None)
         self.canvas = scene.canvas(self._draw_map, self._draw_picked)
         self.canvas.set_tool(self._picker)
-        self.beside: dict[Expert, Canvas] = {}
-        self._grid = QGridLayout()
-        self._grid.setSpacing(2)
-        self._grid.addWidget(self.canvas, 0, 0)
+        self.views = CanvasGrid([self.canvas], self._proportions)
         self.key, self._class_key = MapKey(), MapKey()
-        self.setLayout(w.column(self._make_bar(), self._grid, self.key, self._class_key, spacing=0))
+        self.setLayout(w.column(self._make_bar(), self.views, self.key, self._class_key, spacing=0))
         self._make_panel()
         self.live.changed.connect(self._follow)
+        self.live.changed.connect(self.problem_changed)
         bench.image_changed.connect(lambda: self._pick(None))
-        bench.image_changed.connect(self._lay_out_canvases)
+        bench.image_changed.connect(self.views.arrange)
         bench.manifest_changed.connect(self._arrange)
         self._arrange()
         self._choose_map()
@@ -104,18 +103,11 @@ class FuseWorkspace(Workspace):
         self.other_rule.activated.connect(self._choose_map)
         self._meaning = w.hint()
         self._unlight = w.button("Back to the map", self._choose_map, "close")
-        self._progress = QProgressBar(maximum=100)
-        self._progress.setMaximumWidth(120)
-        self._cancel = w.button("Cancel", self.live.cancel)
-        self._ticker = QTimer(self, interval=300)
-        self._ticker.timeout.connect(self._show_progress)
-        self.live.worker.busy_changed.connect(self._busy_changed)
+        progress = WorkProgress(self.live.worker, self.live.cancel)
         beside = w.action_button(self._commands["side_by_side"])
-        parts = (self.maps, self.other_rule, self._unlight, self._meaning, self._progress)
-        bar = w.row(w.label(" Map"), *parts, self._cancel, beside, margin=3)
+        parts = (self.maps, self.other_rule, self._unlight, self._meaning, progress)
+        bar = w.row(w.label(" Map"), *parts, beside, margin=3)
         bar.setStretchFactor(self._meaning, 1)
-        for widget in (self._unlight, self._progress, self._cancel):
-            widget.hide()
         return bar
 
     def _make_panel(self) -> None:
@@ -141,35 +133,16 @@ class FuseWorkspace(Workspace):
         experts = [e for e in manifest.experts if e.id not in manifest.settings.left_out]
         if not self._commands["side_by_side"].isChecked():
             experts = []
-        if experts == list(self.beside):
-            return
-        for canvas in self.beside.values():
-            self._grid.removeWidget(canvas)
-            canvas.hide()
-            canvas.deleteLater()
-        self.beside = {expert: self._canvas_of(expert) for expert in experts}
-        self._lay_out_canvases()
+        self.views.show_others({expert: partial(self._canvas_of, expert) for expert in experts})
         self._follow()
 
-    def _lay_out_canvases(self) -> None:
-        """In the number of columns that shows the image largest."""
-        canvases = [self.canvas, *self.beside.values()]
-        rows, cols = self._bench.image.record.ground.shape if self._bench.image else (1, 1)
-        across = max(
-            range(1, len(canvases) + 1),
-            key=lambda n: min(
-                self.width() / n / cols, self.height() / math.ceil(len(canvases) / n) / rows
-            ),
-        )
-        for place, canvas in enumerate(canvases):
-            self._grid.addWidget(canvas, *divmod(place, across))
+    def _proportions(self) -> float:
+        ground = self._scene.ground
+        return ground.aspect * ground.shape[0] / ground.shape[1] if ground else 1.0
 
     def _canvas_of(self, expert: Expert) -> Canvas:
-        def draw_name(painter: QPainter, view: View) -> None:
-            draw_tag(painter, QPointF(6, 6), expert.name)
-
-        labels = self._scene.labels(partial(str, expert.id))
-        canvas = self._scene.canvas(labels, self._draw_picked, draw_name)
+        labels = self._scene.labels(lambda: expert.id)
+        canvas = self._scene.canvas(labels, self._draw_picked, caption(lambda: expert.name))
         canvas.set_tool(self._picker)
         return canvas
 
@@ -194,19 +167,7 @@ class FuseWorkspace(Workspace):
         classes = (Category(e.name, e.colour) for e in self._bench.manifest.legend.values)
         others: list[Item] = [category for category in classes if category not in items]
         self._class_key.show_key("Layers", others)
-        self._class_key.setVisible(bool(self.beside and others))
-
-    def _busy_changed(self, busy: bool) -> None:
-        if not busy:
-            self._ticker.stop()
-            self._show_progress()
-        elif not self._ticker.isActive():
-            self._ticker.start()
-
-    def _show_progress(self) -> None:
-        self._progress.setValue(int(100 * self.live.worker.share_done))
-        for widget in (self._progress, self._cancel):
-            widget.setVisible(self.live.worker.busy)
+        self._class_key.setVisible(bool(self.views.others and others))
 
     def _pick(self, point: Point | None) -> None:
         self._picked = point
@@ -222,7 +183,7 @@ class FuseWorkspace(Workspace):
 
     def _draw_map(self, painter: QPainter, samples: Samples) -> None:
         if (shown := self.live.shown) and (image := self._bench.image):
-            opacity = min(1.25 * self._scene.display.opacity, 1)
+            opacity = self._scene.map_opacity
             if shown.lit:
                 size = len(samples.cols), len(samples.rows)
                 painter.fillRect(samples.x, samples.y, *size, QColor(0, 0, 0, 110))

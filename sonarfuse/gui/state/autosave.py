@@ -80,14 +80,14 @@ class Autosave(QObject):
             return
         self._writing, self._edited = self._edited, []
         folder, changes = self._folder, list(self._changes)
-        layers = [(x.image, x.owner, x.layer.snapshot(), x.revision + 1) for x in self._writing]
+        layers = [(x.image, x.owner, x.layer.snapshot()) for x in self._writing]
         self._disk.submit(lambda _: _write(folder, changes, layers), self._finish)
 
     def _finish(self, outcome: _Outcome) -> None:
         written, self._writing = self._writing or [], None
         del self._changes[: outcome.changes_done]
         for layer, stamp in zip(written, outcome.stamps, strict=False):
-            layer.revision, layer.stamp = layer.revision + 1, stamp
+            layer.stamp = stamp
         self._edited = list(dict.fromkeys(written[len(outcome.stamps) :] + self._edited))
         self.problem = outcome.problem
         if self.pending:
@@ -99,7 +99,7 @@ class Autosave(QObject):
 
 
 def _write(
-    folder: Folder, changes: list[Change], layers: list[tuple[Image, str, Layer, int]]
+    folder: Folder, changes: list[Change], layers: list[tuple[Image, str, Layer]]
 ) -> _Outcome:
     outcome = _Outcome()
 

@@ -18,7 +18,6 @@ class OpenLayer:
     image: Image
     owner: str
     layer: Layer
-    revision: int = 0
     stamp: Stamp = ()  # of the file that it was last read from or written to
     fault: str = ""  # why it could not be read; such a layer is never shown, edited or fused
     lock: BaseFileLock | None = None
@@ -63,7 +62,7 @@ class OpenImage:
         if isinstance(found, Unreadable):
             mine.layer, mine.fault = Layer(mine.layer.shape), found.fault
         else:
-            mine.layer, mine.revision, mine.fault = found.layer, found.revision, ""
+            mine.layer, mine.fault = found.layer, ""
 
 
 def changed_layers(
@@ -71,7 +70,8 @@ def changed_layers(
 ) -> dict[str, Stored | Unreadable]:
     """Read the layers whose files are not the ones that are known. Runs on a worker."""
     found: dict[str, Stored | Unreadable] = {}
-    for owner in (NO_DATA, EXCLUSION, *(expert.id for expert in manifest.experts)):
+    rulings = (ruling.id for ruling in manifest.rulings if ruling.image == image.id)
+    for owner in (NO_DATA, EXCLUSION, *(expert.id for expert in manifest.experts), *rulings):
         if (stamp := store.stamp(manifest, image, owner)) != known.get(owner, ()):
             try:
                 stored = store.load(manifest, image, owner)

@@ -16,7 +16,7 @@ from sonarfuse.gui.state.open_image import OpenImage, OpenLayer, Unreadable, cha
 from sonarfuse.gui.tasks import Worker, wait_until
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.layers import Layers, Stamp, Stored
-from sonarfuse.store.manifest import Expert, Manifest
+from sonarfuse.store.manifest import EXCLUSION, Expert, Manifest
 from sonarfuse.store.settings import Settings
 
 _LOOK_FOR_CHANGES_MS = 2000
@@ -39,7 +39,7 @@ class Workbench(QObject):
         self.image: OpenImage | None = None
         self.wanted_image = ""  # the id of the image that is shown, or will be once it is read
         self.problem = ""  # why the project cannot be read just now
-        self._painter = self._history_of = ""
+        self._painter = self._history_of = self.manifest.pack.expert if self.manifest.pack else ""
         self._visited: dict[str, OpenImage] = {}  # kept for their undo steps
         self._disk = Worker(self)
         self.autosave = Autosave(self, folder, self._disk)
@@ -81,6 +81,10 @@ class Workbench(QObject):
         if self.image is None:
             raise InputError("There is no image to paint on; add one first.")
         layer, store = self.image[owner], Layers(self.folder)
+        if owner == EXCLUSION and self.manifest.pack:
+            raise InputError(
+                "In a pack the exclusion mask is the lead's; leave such areas unpainted."
+            )
         if layer.fault:
             raise StorageError(layer.fault)
         if layer.lock is None:

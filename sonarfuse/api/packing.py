@@ -1,0 +1,122 @@
+"""Sending work out to an expert, and their sending it back."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from sonarfuse._base.errors import InputError
+from sonarfuse._base.files import make_folder
+from sonarfuse._base.names import checked_name
+from sonarfuse._base.progress import Progress, tracked
+from sonarfuse.annotation.legend import Legend
+from sonarfuse.store.folder import MANIFEST, Folder
+from sonarfuse.store.images import check_spared, locate, taken_in
+from sonarfuse.store.layers import Layers
+from sonarfuse.store.manifest import (
+    EXCLUSION,
+    FORMAT,
+    NO_DATA,
+    Expert,
+    Image,
+    Manifest,
+    Pack,
+    new_id,
+)
+from sonarfuse.store.settings import Settings
+from sonarfuse.store.submission import PaintedImage, Submission, write_submission
+
+
+def make_pack(
+    folder: Folder,
+    name: str,
+    images: Sequence[Image],
+    out: Path,
+    with_samples: bool,
+    progress: Progress,
+) -> None:
+    """A project with copies of the images, and no trace of any other expert or of rulings."""
+    manifest, target = folder.read(), Folder(out)
+    if target.path.is_file() or any(target.path.glob("*")):
+        raise InputError(f"{target.path} is not empty; name a new folder for the pack.")
+    if not images:
+        raise InputError(f"A pack needs an image; add one to {folder.path}, and choose it.")
+    expert = manifest.find_expert(name) or Expert(new_id(), checked_name("An expert", name))
+    manifest.with_expert(expert)  # refuses one expert too many before anything is written
+    empty = Manifest(
+        FORMAT,
+        new_id(),
+        manifest.legend,
+        Settings(tile=manifest.settings.tile),
+        all_experts=(expert,),
+        grab_samples=manifest.grab_samples if with_samples else None,
+        pack=Pack(manifest.id, expert.id, manifest.legend),
+    )
+    # Built beside its place and then renamed, so that half a pack is never sent off.
+    with tempfile.TemporaryDirectory(dir=make_folder(target.path.parent), prefix=".") as scratch:
+        draft = Folder(Path(scratch) / "pack")
+
+        def fill(pack: Manifest) -> Manifest:
+            for image in tracked(images, progress):
+                pack = pack.with_image(taken_in(draft, image, locate(folder, image)))
+                for owner in (NO_DATA, EXCLUSION, expert.id):
+                    if manifest.layer_files(image, owner):
+                        version = Layers(folder).load(manifest, image, owner)
+                        pack = Layers(draft).added(pack, image, owner, version)
+            return pack
+
+        draft.create(empty, fill)
+        folder.update(lambda now: now if now.find_expert(name) else now.with_expert(expert))
+        if target.path.exists():
+            target.path.rmdir()
+        draft.path.rename(target.path)
+
+
+def submit(folder: Folder, name: str, out: Path, progress: Progress) -> list[Image]:
+    """Write the expert's layers to one file, and return their images."""
+    manifest, store = folder.read(), Layers(folder)
+    expert = manifest.expert(name)
+    images = painted_by(manifest, expert)
+    check_spared(folder, manifest.all_images, [out])
+    if out.is_dir() or out.name == MANIFEST:
+        raise InputError(f"{out} is a folder or a project's own file; name a new file.")
+    layers = {
+        PaintedImage(i.id, i.name, i.sha256, i.ground.shape): store.load(manifest, i, expert.id)
+        for i in tracked(images, progress)
+    }
+    pack = manifest.pack
+    as_sent = pack and _meanings(pack.legend) == _meanings(manifest.legend)
+    legend_of = pack.project if pack and as_sent else None
+    make_folder(out.parent)
+    write_submission(out, Submission(expert, manifest.legend, legend_of, dict(layers)))
+    return images
+
+
+def painted_by(manifest: Manifest, expert: Expert) -> list[Image]:
+    images = [image for image in manifest.images if manifest.layer_files(image, expert.id)]
+    if not images:
+        raise InputError(f"{expert.name} has painted nothing yet; paint or import a layer first.")
+    return images
+
+
+def mark_done(folder: Folder, name: str, images: Sequence[Image] | None, done: bool) -> list[Image]:
+    """By default, on every image that the expert has a layer on."""
+    manifest, store = folder.read(), Layers(folder)
+    expert = manifest.expert(name)
+    images = list(images or painted_by(manifest, expert))
+    for image in images:
+        store.check_unclaimed(manifest, image, expert.id)
+        store.load(manifest, image, expert.id)
+    for image in images:
+        lock = store.claim(manifest, image, expert.id)
+        try:
+            stored = store.load(folder.read(), image, expert.id)
+            if stored.layer.done != done:
+                stored.layer.done = done
+                store.save(image, expert.id, stored.layer)
+        finally:
+            lock.release()
+    return images
+
+
+def _meanings(legend: Legend) -> set[tuple[int, str, int | None]]:
+    return {(entry.id, entry.name, entry.parent) for entry in legend.entries}

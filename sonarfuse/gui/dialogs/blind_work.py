@@ -1,0 +1,171 @@
+"""Packs out, submissions back, and who has painted what."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFormLayout,
+    QListWidget,
+    QListWidgetItem,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from sonarfuse._base.errors import InputError, counted
+from sonarfuse._base.names import checked_name, file_stem
+from sonarfuse._base.progress import Progress, tracked
+from sonarfuse.api import merging, packing
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.files import FolderField
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.gui.tasks import with_progress
+from sonarfuse.store.layers import Layers
+from sonarfuse.store.submission import SUFFIX
+from sonarfuse.study.coverage import Coverage, stored_coverage
+
+
+class PackDialog(w.Dialog):
+    def __init__(self, parent: QWidget, bench: Workbench) -> None:
+        super().__init__(parent, "Make a pack", "Make the pack")
+        self._bench, manifest = bench, bench.manifest
+        self._images = manifest.images
+        self.out = Path()
+        self.expert = w.name_box([expert.name for expert in manifest.experts])
+        self.images = QListWidget()
+        for image in self._images:
+            QListWidgetItem(image.name, self.images).setCheckState(Qt.CheckState.Checked)
+        self.samples = QCheckBox("Include the grab samples")
+        self.samples.setVisible(manifest.grab_samples is not None)
+        self.folder = FolderField(bench.folder.path.parent)
+        ticks = w.column(
+            w.button("All", lambda: self._tick(Qt.CheckState.Checked)),
+            w.button("None", lambda: self._tick(Qt.CheckState.Unchecked)),
+            w.STRETCH,
+        )
+        form = QFormLayout()
+        form.addRow("For", self.expert)
+        form.addRow("Images", w.row(self.images, ticks))
+        form.addRow("", self.samples)
+        form.addRow("Put it in", self.folder)
+        self.lay_out(
+            w.hint(
+                "A pack is a project of its own, with copies of the images and no one else's work."
+            ),
+            form,
+        )
+
+    def commit(self) -> None:
+        name, folder = checked_name("The expert", self.expert.currentText()), self._bench.folder
+        ticked = (self.images.item(n).checkState() for n in range(self.images.count()))
+        images = [
+            i for i, tick in zip(self._images, ticked, strict=True) if tick == Qt.CheckState.Checked
+        ]
+        out = self.out = self.folder.path / file_stem(f"{folder.path.name} for {name}")
+        with_samples = self.samples.isChecked()
+        self._bench.hand_over()
+        with_progress(
+            self, "Packing", lambda p: packing.make_pack(folder, name, images, out, with_samples, p)
+        )
+        self._bench.refresh()
+
+    def _tick(self, state: Qt.CheckState) -> None:
+        for place in range(self.images.count()):
+            self.images.item(place).setCheckState(state)
+
+
+class SubmitDialog(w.Dialog):
+    def __init__(self, parent: QWidget, bench: Workbench) -> None:
+        if not bench.manifest.experts:
+            raise InputError("There is nothing to submit yet; paint or import a layer first.")
+        super().__init__(parent, "Submit labels", "Write the file")
+        self._bench, self.out = bench, Path()
+        self.expert = w.Chooser((expert.name, expert.name) for expert in bench.manifest.experts)
+        self.expert.choose(bench.painter and bench.painter.name)
+        self.folder = FolderField(bench.folder.path.parent)
+        form = QFormLayout()
+        form.addRow("Labels of", self.expert)
+        form.addRow("Put it in", self.folder)
+        self.lay_out(w.hint("One small file with the labels alone, to send to the lead."), form)
+
+    def commit(self) -> None:
+        name, folder = self.expert.value, self._bench.folder
+        out = self.out = (
+            self.folder.path / f"{file_stem(f'{name} {datetime.now():%Y-%m-%d %H%M%S}')}{SUFFIX}"
+        )
+        self._bench.hand_over()
+        with_progress(self, "Submitting", lambda p: packing.submit(folder, name, out, p))
+
+
+class MergeDialog(w.Dialog):
+    """Says what will change before anything does."""
+
+    def __init__(self, parent: QWidget, bench: Workbench, files: Sequence[Path]) -> None:
+        bench.hand_over()
+        folder = bench.folder
+        plan = with_progress(
+            parent, "Reading", lambda p: merging.plan_merge(folder, folder.read(), files, False, p)
+        )
+        any_use = any(item.changes or item.held_back for item in plan.items)
+        super().__init__(parent, "Merge submissions", "Merge" if any_use else None)
+        self._bench, self._files = bench, files
+        self.lines = QListWidget()
+        self.lines.setMinimumWidth(620)
+        for item in plan.items:
+            look = ("alert", "#e08a00") if item.held_back else ("plus-circle", "#1a9850")
+            mark = w.icon(*look) if item.changes or item.held_back else w.icon("equal")
+            QListWidgetItem(mark, str(item), self.lines)
+        self.replace = QCheckBox(
+            "Take the layers with a warning too, in the place of this project's"
+        )
+        self.replace.setVisible(any(item.held_back for item in plan.items))
+        n_changing = sum(item.changes for item in plan.items)
+        self.lay_out(
+            w.label(f"{counted(n_changing, 'layer')} will change.", "heading"),
+            self.lines,
+            self.replace,
+            w.hint(
+                "\n".join(
+                    [*plan.warnings[:6], "A replaced layer is kept, under Project > Restore."]
+                )
+            ),
+        )
+
+    def commit(self) -> None:
+        folder, files, replace = self._bench.folder, self._files, self.replace.isChecked()
+        self._bench.hand_over()
+        plan = with_progress(self, "Merging", lambda p: merging.merge(folder, files, replace, p))
+        self._bench.refresh()
+        self._bench.notice.emit(f"{counted(sum(i.changes for i in plan.items), 'layer')} changed.")
+
+
+class CoverageDialog(w.Dialog):
+    def __init__(self, parent: QWidget, bench: Workbench) -> None:
+        bench.hand_over()
+        manifest, store = bench.folder.read(), Layers(bench.folder)
+
+        def count(progress: Progress) -> list[dict[str, Coverage]]:
+            return [stored_coverage(store, manifest, i) for i in tracked(manifest.images, progress)]
+
+        by_image = with_progress(parent, "Counting", count)
+        super().__init__(parent, "Coverage", None)
+        self.table = QTableWidget(len(manifest.images), len(manifest.experts))
+        self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.table.setVerticalHeaderLabels([image.name for image in manifest.images])
+        titles = []
+        for col, expert in enumerate(manifest.experts):
+            cells = [coverage.get(expert.id) for coverage in by_image]
+            titles.append(f"{expert.name}\n{sum(1 for cell in cells if cell and cell.done)} done")
+            for row, cell in enumerate(cells):
+                item = QTableWidgetItem(str(cell or "–"))
+                item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+                self.table.setItem(row, col, item)
+        self.table.setHorizontalHeaderLabels(titles)
+        self.table.resizeColumnsToContents()
+        self.lay_out(
+            w.hint("The share of each image that is painted. ✓ marks it as done."), self.table
+        )
+        self.resize(720, 440)

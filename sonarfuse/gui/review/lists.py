@@ -1,0 +1,104 @@
+"""The queue of disputes and the log of rulings, as lists."""
+
+from collections.abc import Mapping, Sequence
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from sonarfuse.gui import widgets as w
+from sonarfuse.report.disputes import area_text, verdict_text
+from sonarfuse.store.manifest import Manifest, Ruling
+from sonarfuse.study.coverage import percent
+from sonarfuse.study.disputes import Dispute
+
+Entry = TypeVar("Entry")
+
+MOST_LISTED = 1000
+
+
+class _EntryList(QTreeWidget, Generic[Entry]):
+    picked = Signal()
+
+    def __init__(self, titles: list[str]) -> None:
+        super().__init__()
+        self.entries: list[Entry] = []
+        self.setHeaderLabels(titles)
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.currentItemChanged.connect(self.picked)
+
+    @property
+    def current(self) -> Entry | None:
+        place = self.currentIndex().row()
+        return self.entries[place] if place >= 0 else None
+
+    def pick(self, place: int) -> None:
+        self.setCurrentIndex(self.model().index(place, 0))
+
+    def _fill(self, entries: Sequence[Entry], items: list[QTreeWidgetItem], place: int) -> None:
+        scrolled = self.verticalScrollBar().value()
+        with QSignalBlocker(self):
+            self.clear()
+            self.entries = list(entries)
+            self.addTopLevelItems(items)
+            self.verticalScrollBar().setValue(scrolled)
+            self.pick(place)
+
+
+class DisputeList(_EntryList[Dispute]):
+    def __init__(self) -> None:
+        super().__init__(["Between", "Area", "Strength"])
+
+    def show_disputes(self, disputes: Sequence[Dispute]) -> None:
+        keys, current = [dispute.key for dispute in disputes], self.current
+        place = keys.index(current.key) if current and current.key in keys else -1
+        self._fill(disputes, [_dispute_item(dispute) for dispute in disputes], place)
+
+
+class RulingList(_EntryList[Ruling]):
+    def __init__(self) -> None:
+        super().__init__(["Ruling and reason", "No."])
+
+    def show_rulings(
+        self, manifest: Manifest, outdated: set[str], names: Mapping[str, str]
+    ) -> None:
+        images = {image.id: image.name for image in manifest.images}
+        rulings = [ruling for ruling in reversed(manifest.rulings) if ruling.image in images]
+        items = []
+        for ruling in rulings:
+            text = f"{verdict_text(manifest, ruling, names)}: {ruling.reason}"
+            item = QTreeWidgetItem([text, str(manifest.rulings.index(ruling) + 1)])
+            note = "Undone. " if ruling.withdrawn else ""
+            if ruling.id in outdated:
+                note = "The labels beneath have changed since. "
+                item.setIcon(0, w.icon("alert", "#e08a00"))
+            item.setToolTip(0, w.tip(f"{note}{images[ruling.image]}, {text}"))
+            font = item.font(0)
+            font.setStrikeOut(ruling.withdrawn)
+            item.setFont(0, font)
+            items.append(item)
+        ids, current = [ruling.id for ruling in rulings], self.current
+        self._fill(rulings, items, ids.index(current.id) if current and current.id in ids else -1)
+
+
+def dispute_text(dispute: Dispute) -> str:
+    kind = "A sliver along a boundary" if dispute.sliver else "A disputed interior"
+    ruled = f" {percent(dispute.ruled_share)} of it is dealt with." if dispute.ruled_share else ""
+    return f"{kind} on {dispute.image.name}: {' against '.join(dispute.classes)}.{ruled}"
+
+
+def _dispute_item(dispute: Dispute) -> QTreeWidgetItem:
+    area = area_text(dispute.pixels, dispute.square_metres)
+    item = QTreeWidgetItem([" / ".join(dispute.classes), area, f"{dispute.strength:.2f}"])
+    if dispute.settled:
+        item.setIcon(0, w.icon("check-circle", "#1a9850"))
+    else:
+        item.setIcon(0, w.icon("vector-line" if dispute.sliver else "circle-outline"))
+    item.setToolTip(0, w.tip(dispute_text(dispute)))
+    for column in (1, 2):
+        item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    return item

@@ -1,0 +1,73 @@
+"""Agreement and sensitivity as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from sonarfuse.annotation.legend import Certainty
+from sonarfuse.store.manifest import Expert
+from sonarfuse.study import agreement as measures
+from sonarfuse.study.agreement import Agreement, Estimate
+from sonarfuse.study.conflict import Pair
+from sonarfuse.study.findings import Findings
+
+Record = dict[str, Any]
+
+_OF_A_PAIR = {
+    "agreement": measures.share_agreed,
+    "cohen_kappa": measures.cohen_kappa,
+    "quantity_disagreement": measures.quantity_disagreement,
+    "allocation_disagreement": measures.allocation_disagreement,
+}
+
+
+def pair_record(agreement: Agreement, pair: Pair) -> Record:
+    confusion = agreement.confusion[pair]
+    record: Record = {"pixels": int(confusion.sum()), "confusion_matrix": confusion.tolist()}
+    for name, measure in _OF_A_PAIR.items():
+        record |= _fields(name, agreement.of_pair(pair, measure))
+    dice = [agreement.of_pair(pair, partial(measures.dice, x=x)) for x in range(len(confusion))]
+    return record | {
+        "dice": [estimate.value for estimate in dice],
+        "dice_interval": [estimate.interval and list(estimate.interval) for estimate in dice],
+    }
+
+
+def overall_record(agreement: Agreement, experts: Sequence[Expert]) -> Record:
+    suggested = agreement.suggested_reliability()
+    return {
+        **_fields("krippendorff_alpha", agreement.alpha()),
+        "resampled": "images" if agreement.by_images else "blocks",
+        "units": agreement.n_units,
+        "resamples": measures.RESAMPLES,
+        "experts": [
+            {
+                "name": expert.name,
+                "suggested_reliability": suggested[place],
+                "by_certainty": [_level_record(agreement, place, level) for level in Certainty],
+            }
+            for place, expert in enumerate(experts)
+        ],
+    }
+
+
+def sensitivity_records(findings: Findings, pixels_with_opinion: int) -> list[Record]:
+    return [
+        {
+            "change": kind,
+            "to": name,
+            "share": change and change.pixels / max(pixels_with_opinion, 1),
+            **(asdict(change) if change else {}),
+        }
+        for (kind, name), change in findings.changes.items()
+    ]
+
+
+def _level_record(agreement: Agreement, expert: int, level: Certainty) -> Record:
+    estimate, pixels = agreement.by_certainty(expert, level - 1)
+    return {"certainty": level.label, "pixels": pixels, **_fields("agreement", estimate)}
+
+
+def _fields(name: str, estimate: Estimate) -> Record:
+    return {name: estimate.value, f"{name}_interval": estimate.interval and list(estimate.interval)}

@@ -1,0 +1,52 @@
+"""What the page says beyond the figures of report.json."""
+
+import shlex
+from datetime import date
+
+import numpy as np
+
+from sonarfuse.report.agreement import Record
+from sonarfuse.report.maps import decision_categories, heat_bar
+from sonarfuse.study.pipeline import Study
+
+_RARE = 0.01  # a class on less of the painted area is not singled out in the summary
+
+
+def page_values(study: Study, summary: Record) -> Record:
+    pairs, classes = summary["pairs"], summary["classes"]
+    pixels = sum((np.array(pair["confusion_matrix"]) for pair in pairs), np.zeros((1, 1), int))
+    confused = np.triu(pixels + pixels.T, 1)
+    worst = divmod(int(confused.argmax()), len(confused)) if confused.any() else ()
+    painted = pixels.sum(axis=0) + pixels.sum(axis=1)
+    common = np.flatnonzero(painted > _RARE * painted.sum())
+    overlaps = [(classes[x], 2 * pixels[x, x] / painted[x]) for x in common] if worst else []
+    readers = {sum(x["coverage"] > 0 for x in image["layers"]) for image in summary["images"]}
+    varies = readers != {len(study.experts)}
+    span = " to ".join(map(str, sorted({min(readers), max(readers)})))
+    return {
+        "least_agreed": min(overlaps, key=lambda overlap: overlap[1], default=None),
+        "readers_note": f" ({span} on each image)" if varies else "",
+        # One scale for every matrix, so that their colours can be compared.
+        "heat": heat_bar(max((np.max(pair["conflict_matrix"]) for pair in pairs), default=0)),
+        "categories": decision_categories(study.manifest.legend),
+        "most_confused": [classes[x] for x in worst],
+        "simulated": [expert.name for expert in study.experts if expert.simulated],
+        "rule_label": study.settings.rule.label,
+        "command": _command(study),
+        "today": date.today().isoformat(),
+    }
+
+
+def _command(study: Study) -> str:
+    """With every setting spelt out, since the saved ones may change."""
+    settings, words = study.settings, ["sonarfuse", "report", study.folder.path.name]
+    words += ["--out", "report", "--model", settings.model, "--rule", settings.rule]
+    words += ["--criterion", settings.criterion, "--tile", str(settings.tile)]
+    words += ["--weights", ",".join(map(repr, settings.certainty_weights))]
+    words += ["--min-share", repr(settings.min_share)]
+    for expert in study.experts:
+        reliability = settings.reliability.get(expert.id, 1)
+        words += ["--expert", expert.name, "--reliability", f"{expert.name}={reliability!r}"]
+    for image in study.images if study.images != study.manifest.images else ():
+        words += ["--image", image.name]
+    return shlex.join(words)

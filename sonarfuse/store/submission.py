@@ -1,0 +1,88 @@
+"""One expert's layers in one small file: a ZIP of a JSON index and the layers' own files."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from sonarfuse._base.box import Shape
+from sonarfuse._base.errors import InputError
+from sonarfuse._base.files import replacing
+from sonarfuse.annotation.legend import Legend
+from sonarfuse.store.layer_file import DamagedLayerError, LayerVersion, decode_layer, encode_layer
+from sonarfuse.store.manifest import Expert, Id
+
+FORMAT = 1
+SUFFIX = ".sonarfuse"
+MAX_BYTES = 2 << 30  # unpacked
+_INDEX, _MAX_INDEX_BYTES = "submission.json", 16 << 20
+
+
+class PaintedImage(Struct, frozen=True):
+    id: Id
+    name: str
+    sha256: str
+    shape: Shape
+
+
+class _Header(Struct):
+    format: int
+
+
+class _Index(Struct):
+    format: int
+    expert: Expert
+    legend: Legend
+    legend_of: Id | None
+    images: tuple[PaintedImage, ...]
+
+
+@dataclass(frozen=True)
+class Submission:
+    expert: Expert
+    legend: Legend
+    legend_of: str | None  # the project that the legend came from, if it is still as it came
+    layers: dict[PaintedImage, LayerVersion]
+
+
+def write_submission(path: Path, submission: Submission) -> None:
+    layers = submission.layers
+    index = _Index(
+        FORMAT, submission.expert, submission.legend, submission.legend_of, tuple(layers)
+    )
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_INDEX, msgspec.json.format(msgspec.json.encode(index), indent=1))
+        for image, version in layers.items():
+            archive.writestr(f"{image.id}.h5", encode_layer(version))
+
+
+def read_submission(path: Path) -> Submission:
+    """Nothing is unpacked to disk, so a name inside the file cannot reach any."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}; name the file that `submit` wrote.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            if unpacked > MAX_BYTES or archive.getinfo(_INDEX).file_size > _MAX_INDEX_BYTES:
+                raise InputError(f"{path} unpacks to more than a submission may; submit in parts.")
+            text = archive.read(_INDEX)
+            if (found := msgspec.json.decode(text, type=_Header).format) > FORMAT:
+                raise InputError(
+                    f"{path} has format {found} and this SonarFuse reads up to format {FORMAT}; "
+                    "install a newer SonarFuse."
+                )
+            index = msgspec.json.decode(text, type=_Index)
+            layers = {i: decode_layer(archive.read(f"{i.id}.h5"), i.shape) for i in index.images}
+    except InputError:
+        raise
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError),
+        *(KeyError, ValueError, msgspec.DecodeError, DamagedLayerError),
+    ) as error:
+        raise InputError(
+            f"{path} is damaged or not a SonarFuse submission; ask for it to be sent again."
+        ) from error
+    return Submission(index.expert, index.legend, index.legend_of, layers)

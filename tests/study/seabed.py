@@ -1,0 +1,60 @@
+"""A small study whose disputes are known."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sonarfuse import Project
+from sonarfuse._base.box import Box
+from sonarfuse.annotation.layer import Layer
+from sonarfuse.api.ruling import give_ruling
+from sonarfuse.api.studies import study_of
+from sonarfuse.store.folder import Folder
+from tests.support import save_picture, speckle
+
+SHAPE = (256, 512)
+ROCK, SAND, SILT = 1, 2, 3
+EXPERTS = ["simulated-1", "simulated-2", "simulated-3"]
+BLOB = Box(64, 384, 160, 480)  # deep in the sand
+
+
+def reading(number):
+    """Rock then sand. The second draws the line a tile later, and the third sees a blob of silt."""
+    labels = np.full(SHAPE, SAND, np.uint8)
+    labels[:, : 160 if number == 2 else 128] = ROCK
+    if number == 3:
+        labels[BLOB.slices] = SILT
+    return labels
+
+
+def new_study(path="lead", classes="rock,sand,silt"):
+    images = [save_picture(Path(f"{n}.png"), speckle(SHAPE, ord(n))) for n in "ab"]
+    return Project.new(path, images, classes=classes)
+
+
+def paint(project, expert, labels, image="a", **options):
+    mask = save_picture(Path("masks") / f"{image}.png", labels)
+    project.import_(mask, expert=expert, replace=True, **options)
+
+
+def painted_study():
+    project = new_study()
+    for number, expert in enumerate(EXPERTS, 1):
+        paint(project, expert, reading(number))
+    return project
+
+
+def fusion_of(project, **options):
+    study = study_of(Folder(project.path), options)
+    return study.fuse(study.images[0])
+
+
+def rule(project, box, verdict, choice=None, reason="seen on video"):
+    area = np.zeros(SHAPE, np.uint8)
+    area[box.slices] = 1
+    fusion = fusion_of(project)
+    if isinstance(choice, str):
+        choice = fusion.legend.named(choice) or fusion.experts[EXPERTS.index(choice)]
+    return give_ruling(
+        Folder(project.path), fusion, Layer.from_array(area), verdict, reason, choice
+    )

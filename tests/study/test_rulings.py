@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+
+from sonarfuse import SonarFuseError
+from sonarfuse._base.box import Box
+from sonarfuse.api.ruling import withdrawn
+from sonarfuse.store.folder import Folder
+from sonarfuse.store.manifest import Verdict
+from sonarfuse.study.disputes import find_disputes
+from tests.study.seabed import (
+    BLOB,
+    ROCK,
+    SAND,
+    SHAPE,
+    SILT,
+    fusion_of,
+    new_study,
+    paint,
+    painted_study,
+    reading,
+    rule,
+)
+from tests.support import contents
+
+
+@pytest.fixture
+def lead():
+    return painted_study()
+
+
+@pytest.mark.parametrize("tile", [1, 7, 32, 100])
+def test_a_tile_follows_the_ruling_on_more_than_half_of_it(lead, tile):
+    rng, by_pixel = np.random.default_rng(tile), np.zeros(SHAPE, int)
+    classes = [None, "silt", "rock", "silt", "sand"]
+    for number, name in enumerate(classes[1:], 1):
+        top, left = rng.integers(0, 120), rng.integers(150, 350)
+        rule(lead, box := Box(top, left, top + 130, left + 150), Verdict.CLASS, name)
+        by_pixel[box.slices] = number
+    fusion = fusion_of(lead, tile=tile)
+    decision = fusion.fused.decision[fusion.counts.index]
+    for cell in list(np.ndindex(decision.shape))[:: 1 if tile > 1 else 37]:
+        numbers = by_pixel[Box.cell(*cell, tile).slices]
+        winner = next((n for n in range(1, 5) if 2 * (numbers == n).sum() > numbers.size), 0)
+        expected = ["rock", "sand", "silt"].index(classes[winner]) + 1 if winner else decision[cell]
+        assert (fusion.final.decision[cell], fusion.final.ruled[cell]) == (expected, winner > 0)
+
+
+def test_an_accepted_fusion_outlives_a_change_of_settings(lead):
+    rule(lead, BLOB, Verdict.FUSION)
+    fusion = fusion_of(lead, experts=["simulated-3"])
+    assert fusion.fused.decision[fusion.counts.index[3, 13]] == SILT
+    assert fusion.final.decision[3, 13] == SAND
+
+
+def test_a_ruling_writes_to_no_layer_and_can_be_undone(lead):
+    before = contents(lead.path / "layers")
+    ruling = rule(lead, BLOB, Verdict.CLASS, "rock")
+    assert before.items() <= contents(lead.path / "layers").items()
+    assert fusion_of(lead).final.decision[3, 13] == ROCK
+    Folder(lead.path).update(lambda manifest: withdrawn(manifest, ruling))
+    assert fusion_of(lead).final.decision[3, 13] == SAND
+    assert lead.report("out")["rulings"][0]["withdrawn"]
+
+
+def test_needs_a_sample_settles_the_dispute_and_not_the_class(lead):
+    rule(lead, BLOB, Verdict.CLASS, "rock")
+    rule(lead, BLOB, Verdict.SAMPLE)
+    fusion = fusion_of(lead)
+    assert (fusion.final.decision[3, 13], fusion.final.ruled.any()) == (SAND, False)
+    assert [dispute.settled for dispute in find_disputes(fusion).foremost] == [True, False]
+
+
+def test_only_a_change_beneath_a_ruling_flags_it(lead):
+    ruling = rule(lead, BLOB, Verdict.FUSION)
+    labels = reading(1)
+    labels[BLOB.top - 1, BLOB.left] = SILT
+    paint(lead, "simulated-1", labels)
+    assert fusion_of(lead).labels.outdated_rulings() == set()
+    paint(lead, "simulated-1", labels, certainty="unsure")
+    assert fusion_of(lead).labels.outdated_rulings() == {ruling.id}
+
+
+def test_a_ruling_needs_a_reason(lead):
+    with pytest.raises(SonarFuseError, match="reason"):
+        rule(lead, BLOB, Verdict.FUSION, reason=" ")
+
+
+def test_disputes_have_their_strength_under_every_model(lead):
+    for model in ("M5", "M3"):
+        blob, sliver = find_disputes(fusion_of(lead, model=model)).foremost
+        assert (blob.box, blob.classes, blob.sliver) == (BLOB, ("sand", "silt"), False)
+        assert (sliver.pixels, sliver.sliver) == (256 * 32, True)
+        assert blob.strength == pytest.approx(2 / 3 * 4 / 9)  # two pairs of the three
+        assert np.array_equal(blob.area().read() > 0, reading(3) == SILT)
+
+
+def test_equal_layers_have_no_dispute_even_on_tiles_split_in_half():
+    project, labels = new_study(), reading(1)
+    labels[:, 128:144] = ROCK
+    for expert in ("simulated-1", "simulated-2"):
+        paint(project, expert, labels)
+    assert project.disputes() == []

@@ -35,12 +35,16 @@ class ImageLabels:
     rulings: tuple[Ruled, ...] = ()
 
     def outdated_rulings(self) -> set[str]:
-        """The ids of the rulings beneath which an expert's labels have changed since."""
+        """The ids of the rulings beneath which an expert's labels have changed since.
+
+        One that later rulings cover entirely has been looked at again, and is left out.
+        """
         return {
             ruled.ruling.id
-            for ruled in self.rulings
+            for place, ruled in enumerate(self.rulings)
             for expert, layer in zip(self.experts, self.layers, strict=True)
             if fingerprint(layer, ruled.layer) != ruled.ruling.beneath.get(expert.id, "")
+            and ruled.shows_through(self.rulings[place + 1 :])
         }
 
     @property

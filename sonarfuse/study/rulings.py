@@ -36,6 +36,13 @@ class Ruled:
         cells = (Box.cell(*key, CHUNK) for key in self.layer.chunks)
         return reduce(or_, cells) & self.layer.box
 
+    def shows_through(self, later: Sequence["Ruled"]) -> bool:
+        for key, chunk in self.layer.chunks.items():
+            covers = (unpack(other.layer.chunks.get(key)) for other in later)
+            if unpack(chunk)[reduce(or_, covers, unpack(None)) == 0].any():
+                return True
+        return False
+
 
 @dataclass(frozen=True)
 class Final:

@@ -87,8 +87,14 @@ def test_two_experts_get_no_suggestion(refused):
     assert "three or more" in refused("reliability", "lead")
 
 
-def test_the_area_that_each_other_choice_changes(study):
-    project, labels, levels = study
+def test_the_area_that_each_other_choice_changes():
+    project = new_study()
+    labels, levels = (
+        np.array([patches(SHAPE, [1, 2, 3], first + seed, side=20) for seed in range(3)])
+        for first in (0, 3)
+    )
+    for expert, layer, level in zip(EXPERTS, labels, levels, strict=True):
+        paint(project, expert, layer, certainty=save_picture(Path("levels.png"), level))
     rows = {(row["change"], row["to"]): row for row in project.report("out")["sensitivity"]}
     usual = fuse_labels(labels, levels, n_classes=3).decision
     others = {

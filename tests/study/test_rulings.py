@@ -78,6 +78,8 @@ def test_only_a_change_beneath_a_ruling_flags_it(lead):
     assert fusion_of(lead).labels.outdated_rulings() == set()
     paint(lead, "simulated-1", labels, certainty="unsure")
     assert fusion_of(lead).labels.outdated_rulings() == {ruling.id}
+    rule(lead, BLOB, Verdict.FUSION)
+    assert fusion_of(lead).labels.outdated_rulings() == set()
 
 
 def test_a_ruling_needs_a_reason(lead):

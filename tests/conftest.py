@@ -1,6 +1,9 @@
 import os
+from pathlib import Path
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# For the tests that start another Python, which finds no installed copy in the locked environment.
+os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
 
 try:
     import PySide6.QtWidgets  # noqa: F401

@@ -1,0 +1,1 @@
+"""A classifier that learns from decided tiles, and tells confusion from ignorance."""

@@ -1,0 +1,109 @@
+"""A distance-aware embedding: where a tile lies among prototypes, and how near it is to any.
+
+Familiarity vanishes far from every prototype, which is what gives ignorance. A layer of ReLUs
+grows with distance instead, and is surest where it has seen least. Anything that turns features
+into units and a familiarity can take this part's place.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from sonarfuse._base.arrays import Array, Floats, Integers
+from sonarfuse._base.progress import Progress, silent, tracked
+from sonarfuse.assistant.recipe import Recipe
+
+_MOST_UNITS = 768
+_TILES_A_PROTOTYPE = 5  # at least
+_CLUSTERING_ROUNDS = 8
+_SAMPLE = 4096  # tiles that set the width and the reach
+_LEAST_DISTANCE = 0.7  # in few dimensions prototypes crowd, and tiny units would learn the noise
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    origin: Floats  # (F,)
+    metric: Floats  # (F, F), into the space where distances are taken
+    prototypes: Floats  # (U, F), in that space
+    width: float  # of a unit
+    reach: float  # the distance from the nearest prototype at which familiarity is a half
+
+    @property
+    def n_units(self) -> int:
+        return len(self.prototypes) + len(self.origin)
+
+    def __call__(self, features: Array) -> tuple[Floats, Floats]:
+        """The units, and the logarithm of a familiarity from 0 to 1.
+
+        Gaussian units that sum to one bend the boundaries; the coordinates carry the trends.
+        """
+        points = (features - self.origin) @ self.metric
+        squares = _squared_distances(points, self.prototypes)
+        gaussians = softmax(squares / (-2 * self.width**2), axis=1)
+        units = np.hstack([gaussians, points / self.reach])
+        return units, -np.log(2) * squares.min(axis=1) / self.reach**2
+
+
+def fit_embedding(
+    features: Array,
+    labels: Integers,
+    weights: Floats,
+    rng: np.random.Generator,
+    recipe: Recipe,
+    progress: Progress = silent,
+) -> Embedding:
+    """``labels`` count from 0, and each of them occurs."""
+    origin = np.average(features, axis=0, weights=weights)
+    metric = _metric(features - origin, labels, weights, recipe)
+    points = (features - origin) @ metric
+    n_classes = int(labels.max()) + 1
+    most = min(recipe.prototypes, _MOST_UNITS // n_classes)
+    prototypes = np.concatenate(
+        [_cluster(points[labels == x], most, rng) for x in tracked(range(n_classes), progress)]
+    )
+    sample = points[rng.permutation(len(points))[:_SAMPLE]]
+    nearest = np.sqrt(_squared_distances(sample, prototypes).min(axis=1))
+    typical, unusual = np.maximum(np.quantile(nearest, (0.5, 0.99)), _LEAST_DISTANCE)
+    width, reach = recipe.width * typical, recipe.reach * unusual
+    return Embedding(origin, metric, prototypes, float(width), float(reach))
+
+
+def _metric(centred: Floats, labels: Integers, weights: Floats, recipe: Recipe) -> Floats:
+    """Whiten within classes, then stretch what parts them.
+
+    No direction is dropped: one that is useless for the known classes may reveal a new one.
+    """
+    n_features, shares = centred.shape[1], weights / weights.sum()
+    members = (labels == np.arange(labels.max() + 1)[:, None]) * shares
+    means = members @ centred / members.sum(axis=1, keepdims=True)
+    residuals = centred - means[labels]
+    variance = shares @ residuals**2 + 1e-3 * (shares @ centred**2)
+    scale = 1 / np.sqrt(np.where(variance > 1e-12, variance, 1))
+    residuals *= scale
+    shrinkage = max(recipe.shrinkage, n_features / (n_features + len(centred)))
+    within = (1 - shrinkage) * (residuals.T * shares) @ residuals + shrinkage * np.eye(n_features)
+    values, vectors = np.linalg.eigh(within)
+    whiten = scale[:, None] * vectors / np.sqrt(values)
+    parting = np.linalg.svd(means @ whiten, full_matrices=False)[2][: len(means) - 1]
+    # The stretch lifts a few directions above many; it has no use where they are all there is.
+    extra = (recipe.emphasis - 1) * (1 - len(parting) / n_features)
+    return np.asarray(whiten + extra * whiten @ parting.T @ parting)
+
+
+def _cluster(points: Floats, most: int, rng: np.random.Generator) -> Floats:
+    """The centres of k-means.
+
+    It starts from random tiles. K-means++ would spend prototypes on outliers and vouch for them.
+    """
+    count = min(most, max(len(points) // _TILES_A_PROTOTYPE, 1))
+    centres = points[rng.choice(len(points), count, replace=False)]
+    for _ in range(_CLUSTERING_ROUNDS):
+        nearest = _squared_distances(points, centres).argmin(axis=1)
+        members = np.unique(nearest)[:, None] == nearest
+        centres = members @ points / members.sum(axis=1, keepdims=True)
+    return centres
+
+
+def _squared_distances(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.maximum((a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T, 0))

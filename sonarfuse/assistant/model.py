@@ -1,0 +1,55 @@
+"""A trained assistant."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sonarfuse._base.arrays import Array
+from sonarfuse._base.errors import InputError
+from sonarfuse.assistant.evidence import Evidence
+from sonarfuse.assistant.network import Network
+
+HeldOut = Literal["images", "blocks"]
+
+
+@dataclass(frozen=True)
+class Score:
+    """How it did on tiles that it had not trained on."""
+
+    accuracy: float
+    macro_f1: float
+    coverage: float  # the share of tiles with the true class in the set; a refusal is a miss
+    set_size: float  # the mean over the tiles that it did not refuse
+    n_tiles: int
+    held_out: HeldOut
+
+
+@dataclass(frozen=True, eq=False)
+class Assistant:
+    classes: tuple[tuple[int, str], ...]  # the legend's ids and names, in order
+    tile: int
+    threshold: float
+    score: Score
+    taught: tuple[int, ...]  # places in ``classes``, one for each output of the network
+    network: Network
+
+    @property
+    def untaught(self) -> tuple[str, ...]:
+        """The names of the classes that had too few tiles, and are never predicted."""
+        return tuple(name for x, (_, name) in enumerate(self.classes) if x not in self.taught)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.network.embedding.origin)
+
+    def read(self, features: Array) -> Evidence:
+        """The evidence of (T, F) features. A row with a NaN gives total ignorance."""
+        if features.ndim != 2 or features.shape[1] != self.n_features:
+            raise InputError(
+                f"This assistant reads {self.n_features} features a tile, not an array of shape "
+                f"{features.shape}; train it again."
+            )
+        logits = np.full((len(features), len(self.classes)), -np.inf)
+        logits[:, self.taught] = self.network.logits(features)
+        return Evidence(logits)

@@ -1,0 +1,88 @@
+"""From the embedding to K sigmoid plausibilities, and the descent that trains them.
+
+A tile's familiarity gives it an amount of evidence e, and a linear layer gives each class a share
+p of that. Class X then has the plausibility 1 − exp(−e·p[X]), so the ignorance is exp(−e) however
+the classes compete. With free logits, the loss leaves ignorance along every boundary between
+classes, and the tiles that most need a set are refused.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import exprel, log_softmax
+
+from sonarfuse._base.arrays import Array, Floats, Integers
+from sonarfuse._base.progress import Progress, part, silent, tracked
+from sonarfuse.assistant.embedding import Embedding, fit_embedding
+from sonarfuse.assistant.loss import FINAL_KL_WEIGHT, evidential_loss
+from sonarfuse.assistant.recipe import RECIPE, Recipe
+
+_LOG_FULL_EVIDENCE = math.log(8)  # a wholly familiar tile has an ignorance of exp(−8)
+_BATCH = 256
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    embedding: Embedding
+    weights: Floats  # (units, taught classes)
+
+    def logits(self, features: Array) -> Floats:
+        """−inf throughout for a tile without features."""
+        logits = np.full((len(features), self.weights.shape[1]), -np.inf)
+        for start in range(0, len(features), _ROWS_AT_ONCE):
+            rows = features[start : start + _ROWS_AT_ONCE]
+            known = np.flatnonzero(np.isfinite(rows).all(axis=1))
+            units, log_familiarity = self.embedding(rows[known])
+            logits[start + known] = share_out(units @ self.weights, log_familiarity)[0]
+        return logits
+
+
+def share_out(scores: Floats, log_familiarity: Floats) -> tuple[Floats, Floats, Floats]:
+    """The logits, with each class's share and amount of the evidence."""
+    log_shares = log_softmax(scores, axis=1)
+    log_amounts = log_shares + (_LOG_FULL_EVIDENCE + log_familiarity)[:, None]
+    amounts = np.exp(log_amounts)
+    return log_amounts + np.log(exprel(amounts)), np.exp(log_shares), amounts
+
+
+def gradient_by_score(
+    scores: Floats, log_familiarity: Floats, labels: Integers, kl_weight: float
+) -> Floats:
+    logits, shares, amounts = share_out(scores, log_familiarity)
+    by_log_share = evidential_loss(logits, labels, kl_weight)[1] / exprel(-amounts)
+    return np.asarray(by_log_share - shares * by_log_share.sum(axis=1, keepdims=True))
+
+
+def fit_network(
+    features: Array,
+    labels: Integers,
+    weights: Floats,
+    rng: np.random.Generator,
+    recipe: Recipe = RECIPE,
+    progress: Progress = silent,
+) -> Network:
+    """Adam, on batches drawn by weight. ``labels`` count from 0, and each of them occurs."""
+    weights = weights / np.bincount(labels, weights)[labels] ** recipe.balance
+    embedding = fit_embedding(features, labels, weights, rng, recipe, part(progress, 0, 0.2))
+    units = np.empty((len(features), embedding.n_units), np.float32)
+    log_familiarity = np.empty(len(features))
+    for start in tracked(range(0, len(features), _ROWS_AT_ONCE), part(progress, 0.2, 0.3)):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        units[rows], log_familiarity[rows] = embedding(features[rows])
+
+    layer, mean, square = np.zeros((3, embedding.n_units, labels.max() + 1))
+    batches = rng.choice(len(units), (recipe.steps, _BATCH), p=weights / weights.sum())
+    for step in tracked(range(recipe.steps), part(progress, 0.3, 1)):
+        done, batch = step / recipe.steps, batches[step]
+        inputs, kl_weight = units[batch].astype(np.float64), FINAL_KL_WEIGHT * min(2 * done, 1)
+        by_score = gradient_by_score(
+            inputs @ layer, log_familiarity[batch], labels[batch], kl_weight
+        )
+        gradient = inputs.T @ by_score / _BATCH + recipe.decay * layer
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient**2 - square)
+        rate = recipe.rate * (1 - done) * math.sqrt(1 - 0.99 ** (step + 1))
+        layer -= rate * mean / (np.sqrt(square) + 1e-8)
+    return Network(embedding, layer)

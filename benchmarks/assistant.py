@@ -1,0 +1,134 @@
+"""The assistant on the NNSSS strips, beside a forest and a softmax on the same features.
+
+Each transect, both of its sides, is left out in turn. The strips and their masks are from
+Burguera and Bonin-Font, J. Mar. Sci. Eng. 8:557 (2020).
+"""
+
+import argparse
+import time
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sonarfuse._base.arrays import Array
+from sonarfuse.assistant.features import tile_features
+from sonarfuse.assistant.training import Examples, train
+from sonarfuse.formats.sonar_image import SonarImage
+
+CLASSES = ((1, "other"), (2, "rock"), (3, "rippled sand"))
+MASK_VALUES = (0, 127, 255)
+N_TRANSECTS = 4
+
+
+def read_strips(folder: Path, tile: int) -> Examples:
+    """Every tile, mixed and ragged ones too, with its commonest class, weighted by that share."""
+    strips = []
+    for number in range(2 * N_TRANSECTS):
+        name = f"TRAN{number:02}.png"
+        sonar = SonarImage(folder / "images" / name)
+        features = tile_features(sonar, sonar.survey()[0], lambda box: None, tile)
+        rows, cols, n_features = features.shape
+        mask = np.asarray(Image.open(folder / "masks" / name))
+        row, col = np.indices(mask.shape) // tile
+        cell = row * cols + col
+        counts = np.stack([np.bincount(cell[mask == v], None, rows * cols) for v in MASK_VALUES])
+        strips.append(
+            (
+                features.reshape(-1, n_features),
+                counts.argmax(axis=0),
+                counts.max(axis=0) / counts.sum(axis=0),
+                np.full(rows * cols, number),
+                np.indices((rows, cols)).reshape(2, -1).T,
+            )
+        )
+    return Examples(*(np.concatenate(column) for column in zip(*strips, strict=True)))
+
+
+def only(examples: Examples, chosen: Array) -> Examples:
+    return Examples(*(getattr(examples, field.name)[chosen] for field in fields(examples)))
+
+
+def rivals(known: Examples, features: Array, seed: int) -> dict[str, Array]:
+    """Their class probabilities."""
+    forest = RandomForestClassifier(200, random_state=seed)
+    forest.fit(known.features, known.labels, sample_weight=known.weights)
+    softmax = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
+    softmax.fit(known.features, known.labels, logisticregression__sample_weight=known.weights)
+    return {"forest": forest.predict_proba(features), "softmax": softmax.predict_proba(features)}
+
+
+def pointing_auroc(confusion: Array, predicted: Array, labels: Array) -> float:
+    """The paper's section 5.2: on misclassified tiles, does the confusion between each class and
+    the predicted one rank that class's tiles first? Classes weigh by their share of the errors."""
+    wrong = predicted != labels
+    confusion = np.where(predicted[:, None] == np.arange(len(CLASSES)), 0, confusion)[wrong]
+    present, counts = np.unique(labels[wrong], return_counts=True)
+    areas = [roc_auc_score(labels[wrong] == x, confusion[:, x]) for x in present]
+    return float(np.average(areas, weights=counts))
+
+
+def measure(known: Examples, test: Examples, tile: int, seed: int) -> dict[str, float]:
+    start = time.perf_counter()
+    assistant = train(known, CLASSES, tile, seed)
+    figures = {"seconds to train": time.perf_counter() - start, "tiles tested": len(test.labels)}
+    evidence, labels = assistant.read(test.features), test.labels
+    for name, scores in {
+        "assistant": evidence.logits,
+        **rivals(known, test.features, seed),
+    }.items():
+        best = scores.argmax(axis=1)
+        figures[f"accuracy, {name}"] = np.mean(best == labels)
+        figures[f"macro-F1, {name}"] = f1_score(labels, best, average="macro")
+        if name == "assistant":
+            confusion = np.array([evidence.pair_confusion(t)[x] for t, x in enumerate(best)])
+        else:  # the paper's stand-in: how near a class's probability comes to the best one
+            confusion = 1 - (scores.max(axis=1, keepdims=True) - scores)
+        figures[f"confusion AUROC, {name}"] = pointing_auroc(confusion, best, labels)
+
+    sets = evidence.candidates(assistant.threshold)
+    figures["set: threshold"] = assistant.threshold
+    figures["set: holds the true class"] = np.mean(sets >> labels & 1)
+    figures["set: mean size, refusals aside"] = np.bitwise_count(sets[sets > 0]).mean()
+    figures["set: refused"] = np.mean(sets == 0)
+
+    for x, (_, left_out) in enumerate(CLASSES):
+        rest = only(known, known.labels != x)
+        doubts = {name: 1 - p.max(axis=1) for name, p in rivals(rest, test.features, seed).items()}
+        doubts["assistant"] = train(rest, CLASSES, tile, seed).read(test.features).ignorance
+        figures[f"new-class AUROC, assistant without {left_out}"] = roc_auc_score(
+            labels == x, doubts["assistant"]
+        )
+        for name, doubt in doubts.items():
+            key = f"new-class AUROC, {name}"
+            figures[key] = figures.get(key, 0) + roc_auc_score(labels == x, doubt) / len(CLASSES)
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds images/ and masks/")
+    parser.add_argument("--tile", type=int, default=16)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    strips = read_strips(options.folder, options.tile)
+    folds = []
+    for transect in range(N_TRANSECTS):
+        held = strips.images // 2 == transect
+        folds.append(measure(only(strips, ~held), only(strips, held), options.tile, options.seed))
+    print("| Left out |", *(f"{2 * t:02}/{2 * t + 1:02} |" for t in range(N_TRANSECTS)), "Mean |")
+    print("|---" * (N_TRANSECTS + 2) + "|")
+    for name in sorted(folds[0]):
+        values = [fold[name] for fold in folds]
+        digits = 0 if name == "tiles tested" else 3
+        print(f"| {name} |", *(f"{value:.{digits}f} |" for value in (*values, np.mean(values))))
+
+
+if __name__ == "__main__":
+    main()

@@ -46,12 +46,17 @@ class Layer:
     """An expert's labels on an image, or a mask over it."""
 
     def __init__(
-        self, shape: Shape, chunks: Mapping[Key, bytes] | None = None, done: bool = False
+        self,
+        shape: Shape,
+        chunks: Mapping[Key, bytes] | None = None,
+        done: bool = False,
+        assisted: bool = False,
     ) -> None:
         self.shape = shape
         self.box = Box.of(shape)
         self.chunks = dict(chunks or {})
         self.done = done
+        self.assisted = assisted  # it has taken suggestions, so it is no longer independent
         self.on_change: Callable[[Layer, Box], None] | None = None
         self._overview: Bytes | None = None
 
@@ -73,7 +78,7 @@ class Layer:
 
     def snapshot(self) -> "Layer":
         """A copy that later edits do not reach."""
-        return Layer(self.shape, self.chunks, self.done)
+        return Layer(self.shape, self.chunks, self.done, self.assisted)
 
     def read(self, box: Box | None = None) -> Bytes:
         box = box or self.box

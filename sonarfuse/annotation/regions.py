@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from sonarfuse._base.arrays import Array, Bools, Bytes
-from sonarfuse._base.box import Box
+from sonarfuse._base.box import Box, Shape
 from sonarfuse._base.progress import Progress, silent, tracked
+from sonarfuse.annotation import inks
 from sonarfuse.annotation.layer import CHUNK, Key, Layer
 
 Point = tuple[float, float]
@@ -56,6 +57,13 @@ def polygon(corners: Sequence[Point], within: Box, progress: Progress = silent) 
         for strip in tracked(box.blocks(CHUNK, box.shape[1]), progress):
             corner = Affine.translation(strip.left, strip.top)
             yield strip, geometry_mask([shape], strip.shape, corner, invert=True)
+
+
+def as_mask(region: Callable[[Box], Pieces], shape: Shape) -> Layer:
+    """``region`` is given the box of the whole image."""
+    mask = Layer(shape)
+    mask.apply(mask.recoded(region(mask.box), inks.covering(inks.MASKED)))
+    return mask
 
 
 def everything(within: Box, valid: Callable[[Box], Bools | None], progress: Progress) -> Pieces:

@@ -8,6 +8,7 @@ from sonarfuse.report.summary import settings_record
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import locate
 from sonarfuse.store.layers import Layers
+from sonarfuse.study.assistant_file import kept_assistant
 from sonarfuse.study.coverage import stored_coverage
 
 
@@ -35,7 +36,11 @@ def describe(folder: Folder) -> dict[str, Any]:
                 "georeferenced": image.ground.georeferenced,
                 "pixel_size": list(image.ground.metres or ()) or None,
                 "layers": {
-                    names[owner]: {"coverage": coverage.share, "done": coverage.done}
+                    names[owner]: {
+                        "coverage": coverage.share,
+                        "done": coverage.done,
+                        "assisted": coverage.assisted,
+                    }
                     for owner, coverage in stored_coverage(Layers(folder), manifest, image).items()
                 },
             }
@@ -57,4 +62,8 @@ def faults(folder: Folder, progress: Progress) -> list[str]:
                 Layers(folder).load(manifest, image, owner).layer.overview()  # unpacks each chunk
             except SonarFuseError as error:
                 found.append(str(error))
+    try:
+        kept_assistant(folder, manifest)
+    except SonarFuseError as error:
+        found.append(str(error))
     return found

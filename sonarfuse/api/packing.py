@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sonarfuse._base.errors import InputError
 from sonarfuse._base.files import make_folder
-from sonarfuse._base.names import checked_name
+from sonarfuse._base.names import checked_name, folded
 from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.annotation.legend import Legend
 from sonarfuse.store.folder import MANIFEST, Folder
@@ -84,10 +84,10 @@ def submit(folder: Folder, name: str, out: Path, progress: Progress) -> list[Ima
         for i in tracked(images, progress)
     }
     pack = manifest.pack
-    as_sent = pack and _meanings(pack.legend) == _meanings(manifest.legend)
-    legend_of = pack.project if pack and as_sent else None
+    kept = _meanings(pack.legend) & _meanings(manifest.legend) if pack else set()
+    origin = pack.project if pack else None, frozenset(entry_id for entry_id, _ in kept)
     make_folder(out.parent)
-    write_submission(out, Submission(expert, manifest.legend, legend_of, dict(layers)))
+    write_submission(out, Submission(expert, manifest.legend, *origin, dict(layers)))
     return images
 
 
@@ -118,5 +118,5 @@ def mark_done(folder: Folder, name: str, images: Sequence[Image] | None, done: b
     return images
 
 
-def _meanings(legend: Legend) -> set[tuple[int, str, int | None]]:
-    return {(entry.id, entry.name, entry.parent) for entry in legend.entries}
+def _meanings(legend: Legend) -> set[tuple[int, str]]:
+    return {(entry.id, folded(entry.name)) for entry in legend.entries}

@@ -18,6 +18,7 @@ from sonarfuse._base.progress import Progress, silent, steps, tracked
 from sonarfuse.annotation.legend import LEVEL_OF_CODE, Certainty
 from sonarfuse.api import (
     adding,
+    assisting,
     ground_truth,
     importing,
     inventory,
@@ -282,6 +283,35 @@ class Project:
         if accept:
             self._folder.update(lambda manifest: studying.with_reliability(manifest, suggested))
         return suggested
+
+    def train(
+        self,
+        out: PathLike,
+        *,
+        seed: int = 0,
+        progress: Progress = silent,
+        **fusion: Unpack[FusionOptions],
+    ) -> dict[str, Any]:
+        """Train an assistant on the fused labels, write it, and return its held-out score."""
+        return assisting.train_to_file(study_of(self._folder, fusion), seed, Path(out), progress)
+
+    def predict(
+        self,
+        out: PathLike,
+        *,
+        assistant: PathLike | None = None,
+        threshold: float | None = None,
+        images: Sequence[str] | None = None,
+        polygons: str = "gpkg",
+        progress: Progress = silent,
+    ) -> list[Path]:
+        """Write an assistant's maps, by default the project's own, and return the files."""
+        study = study_of(
+            self._folder, {"assistant": assistant, "threshold": threshold, "images": images}
+        )
+        with self._delivering(out) as (stage, written):
+            _warn(assisting.write_predictions(study, stage, GisFormat.parse(polygons), progress))
+        return written
 
     @staticmethod
     def simulate(

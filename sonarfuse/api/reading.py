@@ -43,6 +43,12 @@ def read_labels(
     manifest: Manifest, paths: Sequence[Path], options: ReadOptions, progress: Progress
 ) -> list[Reading]:
     files = list(dict.fromkeys(f for path in paths for f in files_in(path, SUFFIXES, "labels")))
+    # labelme keeps its JSON beside the picture, which is then no mask.
+    described = {file.with_suffix("") for file in files if file.suffix.lower() == ".json"}
+    pictures = [
+        f for f in files if f.suffix.lower() in masks.SUFFIXES and f.with_suffix("") in described
+    ]
+    files = [file for file in files if file not in pictures]
     companions = [_certainty_beside(file) for file in files]
     files = [file for file in files if file not in companions and not masks.is_side_file(file)]
     if not files:

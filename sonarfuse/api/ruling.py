@@ -17,7 +17,7 @@ from sonarfuse.store.folder import Folder
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import Expert, Manifest, Ruling, Verdict, new_id
 from sonarfuse.study.pipeline import ImageFusion
-from sonarfuse.study.rulings import Ruled, fingerprint, ruling_pixels
+from sonarfuse.study.rulings import Ruled, ruling_pixels
 
 _SAMPLES_A_SIDE = 512
 
@@ -36,9 +36,6 @@ def give_ruling(
     if not n_pixels:
         raise InputError("The area holds no valid pixel; draw it on the seabed.")
     pixels = ruling_pixels(area, _codes(fusion, verdict, choice))
-    prints = {
-        e.id: fingerprint(x, area) for e, x in zip(labels.experts, labels.layers, strict=True)
-    }
     ruling = Ruling(
         new_id(),
         fusion.image.id,
@@ -47,7 +44,7 @@ def give_ruling(
         time=datetime.now(UTC).isoformat(timespec="seconds"),
         place=(0, 0),
         pixels=n_pixels,
-        beneath={expert: text for expert, text in prints.items() if text},
+        beneath=labels.beneath(area),
         expert=choice.id if isinstance(choice, Expert) else None,
         entry=choice.id if isinstance(choice, Entry) else None,
     )

@@ -1,6 +1,8 @@
 """From a caller's options and a project's saved settings to a study."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypedDict
 
 import msgspec
@@ -8,10 +10,12 @@ import msgspec
 from sonarfuse._base import options
 from sonarfuse._base.errors import InputError, listing
 from sonarfuse._base.options import Criterion, Model, Rule
+from sonarfuse.assistant.file import load_assistant
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.manifest import Image, Manifest
 from sonarfuse.store.settings import Settings
 from sonarfuse.study.pipeline import Study
+from sonarfuse.study.prediction import Predictor
 
 
 class FusionOptions(TypedDict, total=False):
@@ -26,6 +30,10 @@ class FusionOptions(TypedDict, total=False):
     reliability: Mapping[str, float] | None  # by expert name
     experts: Sequence[str] | None  # the only ones who count
     images: Sequence[str] | None  # the only ones to fuse
+    assistant: str | os.PathLike[str] | None  # a file, in the place of the project's own
+    assistant_fills: bool | None
+    assistant_votes: bool | None
+    threshold: float | None
 
 
 def study_of(folder: Folder, fusion: FusionOptions) -> Study:
@@ -34,7 +42,16 @@ def study_of(folder: Folder, fusion: FusionOptions) -> Study:
         raise InputError(f"Unknown option {listing(unknown)}; choose from {listing(known)}.")
     if not (images := images_named(manifest, fusion.get("images"))):
         raise InputError(f"{folder.path} has no image to fuse; add one first.")
-    return Study(folder, manifest, _settings(manifest, fusion), images)
+    file = fusion.get("assistant")
+    predictor = (
+        None
+        if file is None
+        else Predictor.by_name(load_assistant(Path(file)), manifest.legend, file)
+    )
+    settings = _settings(manifest, fusion)
+    if predictor and fusion.get("threshold") is None:  # the saved one is for another assistant
+        settings = msgspec.structs.replace(settings, threshold=None)
+    return Study(folder, manifest, settings, images, predictor)
 
 
 def images_named(manifest: Manifest, names: Sequence[str] | None) -> tuple[Image, ...]:
@@ -52,6 +69,9 @@ def _settings(manifest: Manifest, fusion: FusionOptions) -> Settings:
         "tile": lambda tile: options.whole_number("The tile size", tile, 1, options.MAX_TILE),
         "certainty_weights": options.level_weights,
         "min_share": lambda share: options.share("The least share", share),
+        "assistant_fills": bool,
+        "assistant_votes": bool,
+        "threshold": lambda share: options.share("The threshold", share),
     }
     given = {name: value for name, value in fusion.items() if value is not None}
     changes = {name: read(given[name]) for name, read in readers.items() if name in given}

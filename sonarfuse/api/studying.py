@@ -30,7 +30,9 @@ def list_disputes(study: Study, progress: Progress) -> list[dict[str, Any]]:
 
 
 def suggest_reliability(study: Study, progress: Progress) -> dict[str, float]:
-    agreement = Agreement(len(study.experts), len(study.manifest.legend.classes), len(study.images))
+    agreement = Agreement(
+        len(study.experts), len(study.manifest.legend.classes), study.n_shared_images
+    )
     for image, step in steps(study.images, progress):
         agreement.add(study.labels(image).pixels, step)
     named = zip(study.experts, agreement.suggested_reliability(), strict=True)

@@ -9,7 +9,7 @@ import typer
 
 from sonarfuse._base.errors import SonarFuseError, SonarFuseWarning
 from sonarfuse._base.version import __version__
-from sonarfuse.cli import contents, results, study, window
+from sonarfuse.cli import assistant, contents, results, study, window
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -33,6 +33,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "disputes": study.disputes,
     "reliability": study.reliability,
     "simulate": study.simulate,
+    "train": assistant.train,
+    "predict": assistant.predict,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(command)

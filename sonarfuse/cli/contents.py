@@ -154,7 +154,9 @@ def info(
     rows = [["Image", "Pixels", *experts]]
     for image in contents["images"]:
         layers = (image["layers"].get(name) for name in experts)
-        cells = (str(Coverage(x["coverage"], x["done"])) if x else "-" for x in layers)
+        cells = (
+            str(Coverage(x["coverage"], x["done"], x["assisted"])) if x else "-" for x in layers
+        )
         rows.append([image["name"], f"{image['cols']} x {image['rows']}", *cells])
     print_table(rows)
 

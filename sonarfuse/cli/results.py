@@ -39,6 +39,13 @@ Reliability = Annotated[
 Experts = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Count only this expert; may be repeated.")
 ]
+Polygons = Annotated[str, typer.Option(metavar="FORMAT", help=", ".join(GisFormat))]
+AssistantFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="By default, the one trained in the window.")
+]
+Fills = Annotated[bool | None, typer.Option(help="Let it fill unpainted tiles of the final map.")]
+Votes = Annotated[bool | None, typer.Option(help="Let it join the fusion as one more source.")]
+Threshold = Annotated[float | None, typer.Option(metavar="SHARE", help="The belief that it needs.")]
 
 
 def export(project: ProjectPath, expert: ExpertName, out: OutFolder) -> None:
@@ -61,7 +68,11 @@ def fuse(
     reliability: Reliability = None,
     expert: Experts = None,
     image: Images = None,
-    polygons: Annotated[str, typer.Option(metavar="FORMAT", help=", ".join(GisFormat))] = "gpkg",
+    assistant: AssistantFile = None,
+    assistant_fills: Fills = None,
+    assistant_votes: Votes = None,
+    threshold: Threshold = None,
+    polygons: Polygons = "gpkg",
     csv: Annotated[bool, typer.Option(help="Write the soft labels as a table.")] = True,
 ) -> None:
     """Write each image's fused maps. Omitted options take the project's settings."""
@@ -85,6 +96,10 @@ def report(
     reliability: Reliability = None,
     expert: Experts = None,
     image: Images = None,
+    assistant: AssistantFile = None,
+    assistant_fills: Fills = None,
+    assistant_votes: Votes = None,
+    threshold: Threshold = None,
 ) -> None:
     """Write the conflict report. Omitted options take the project's settings."""
     with progress_bar("Reporting") as progress:
@@ -123,4 +138,8 @@ def _fusion(context: typer.Context) -> "FusionOptions":
         "reliability": {name: number(value) for name, _, value in named},
         "experts": given["expert"] or None,
         "images": given["image"] or None,
+        "assistant": given["assistant"],
+        "assistant_fills": given["assistant_fills"],
+        "assistant_votes": given["assistant_votes"],
+        "threshold": given["threshold"],
     }

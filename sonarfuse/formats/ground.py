@@ -99,6 +99,13 @@ class Ground(Struct, frozen=True, dict=True):
         down, across = rows / self.shape[0] - 0.5, cols / self.shape[1] - 0.5
         return np.asarray(centre + (bottom - top) * down + (right - left) * across)
 
+    def pixel_area_by_tile(self, tile: int) -> Floats | None:
+        """One number if it is the same everywhere, else one for each tile of the grid."""
+        rows, cols = (
+            np.arange(tile / 2, side + tile / 2, tile, dtype=np.float64) for side in self.shape
+        )
+        return self.pixel_area(rows[:, None], cols)
+
     @cached_property
     def _crs(self) -> Any:
         from rasterio.crs import CRS

@@ -57,7 +57,7 @@ class Errands(QObject):
             "export_layers": self._export_layers,
             "legend": lambda: LegendDialog(page, bench).ask(),
             "experts": lambda: ExpertsDialog(page, bench).ask(),
-            "image_details": lambda: ImageDetailsDialog(page, bench, self._shown_image()).ask(),
+            "image_details": lambda: ImageDetailsDialog(page, bench, self.shown_image()).ask(),
             "remove_image": self._remove_image,
             "restore": lambda: RestoreDialog(page, bench).ask(),
             "pack": self._pack,
@@ -93,7 +93,7 @@ class Errands(QObject):
         options = adding.AddOptions(xtf=ask_about_recordings(self._page, paths))
         while True:
             try:
-                added = self._run(
+                added = self.run(
                     "Reading images", partial(adding.add_images, folder, paths, options)
                 )
                 break
@@ -111,7 +111,7 @@ class Errands(QObject):
         project, chosen = Project(self._bench.folder.path), dict[str, str]()
         while paths:
             try:
-                shown = self._run("Reading points", lambda _: project.samples(paths[0], **chosen))
+                shown = self.run("Reading points", lambda _: project.samples(paths[0], **chosen))
             except ChoiceNeededError as needed:
                 what = (
                     "layer holds the points" if needed.option == "layer" else "column labels them"
@@ -126,7 +126,7 @@ class Errands(QObject):
 
     def import_labels(self, paths: Sequence[Path]) -> None:
         if paths:
-            ImportDialog(self._page, self._bench, paths, self._shown_image()).ask()
+            ImportDialog(self._page, self._bench, paths, self.shown_image()).ask()
 
     def merge(self, paths: Sequence[Path]) -> None:
         if paths:
@@ -136,57 +136,55 @@ class Errands(QObject):
         dialog = PackDialog(self._page, self._bench)
         if dialog.ask():
             text = f"Send the whole folder {dialog.out}. It opens as a project anywhere."
-            self._offer(text, "Show it", dialog.out.parent)
+            self.offer(text, "Show it", dialog.out.parent)
 
     def _submit(self) -> None:
         dialog = SubmitDialog(self._page, self._bench)
         if dialog.ask():
-            self._offer(f"Send {dialog.out} to the lead.", "Show it", dialog.out.parent)
+            self.offer(f"Send {dialog.out} to the lead.", "Show it", dialog.out.parent)
 
-    def _run(self, title: str, work: Callable[[Progress], Result]) -> Result:
+    def run(self, title: str, work: Callable[[Progress], Result]) -> Result:
         self._bench.hand_over()
         return with_progress(self._page, title, work)
 
-    def _shown_image(self) -> Image:
+    def shown_image(self) -> Image:
         if self._bench.image is None:
             raise InputError("The project has no image yet; add one with File > Add images.")
         return self._bench.image.record
 
     def _export_report(self) -> None:
-        dialog = ExportDialog(self._page, self._bench, "report", self._shown_image())
+        dialog = ExportDialog(self._page, self._bench, "report", self.shown_image())
         if dialog.ask():
             project, out, images = Project(self._bench.folder.path), dialog.out, dialog.images
-            self._run(
-                "Writing the report", lambda p: project.report(out, images=images, progress=p)
-            )
-            self._offer(f"The report is in {out}.", "Open the report", out / "report.html")
+            self.run("Writing the report", lambda p: project.report(out, images=images, progress=p))
+            self.offer(f"The report is in {out}.", "Open the report", out / "report.html")
 
     def _export_maps(self) -> None:
-        dialog = ExportDialog(self._page, self._bench, "maps", self._shown_image())
+        dialog = ExportDialog(self._page, self._bench, "maps", self.shown_image())
         if dialog.ask():
             project, out, images = Project(self._bench.folder.path), dialog.out, dialog.images
             polygons, csv = dialog.polygons.value, dialog.csv.isChecked()
-            written = self._run(
+            written = self.run(
                 "Writing maps",
                 lambda p: project.fuse(out, images=images, polygons=polygons, csv=csv, progress=p),
             )
-            self._offer(f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out)
+            self.offer(f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out)
 
     def _export_layers(self) -> None:
-        dialog = ExportDialog(self._page, self._bench, "layers", self._shown_image())
+        dialog = ExportDialog(self._page, self._bench, "layers", self.shown_image())
         if dialog.ask():
             project, out, name = Project(self._bench.folder.path), dialog.out, dialog.expert.value
-            written = self._run(
+            written = self.run(
                 "Writing layers", lambda p: project.export(expert=name, out=out, progress=p)
             )
-            self._offer(f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out)
+            self.offer(f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out)
 
-    def _offer(self, text: str, verb: str, path: Path) -> None:
+    def offer(self, text: str, verb: str, path: Path) -> None:
         if w.offer(self._page, text, verb):
             QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
     def _remove_image(self) -> None:
-        image = self._shown_image()
+        image = self.shown_image()
         question = (
             f"Remove '{image.name}' from the project?\n\nIts file and its layers are kept, and "
             "Project > Restore brings it back."
@@ -197,7 +195,7 @@ class Errands(QObject):
 
     def _check(self) -> None:
         project = Project(self._bench.folder.path)
-        faults = self._run("Checking", lambda progress: project.check(progress=progress))
+        faults = self.run("Checking", lambda progress: project.check(progress=progress))
         w.mention(self._page, faults)
         if not faults:
             w.tell(self._page, "Every image and layer is whole.", warning=False)

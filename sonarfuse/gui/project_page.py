@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.annotate.workspace import AnnotateWorkspace
+from sonarfuse.gui.assist.errands import AssistantErrands
+from sonarfuse.gui.assist.workspace import AssistWorkspace
 from sonarfuse.gui.canvas.scene import Scene
 from sonarfuse.gui.commands import Commands, Handler
 from sonarfuse.gui.display_panel import DisplayPanel
@@ -34,10 +36,13 @@ class ProjectPage(QWidget):
         self.annotate = AnnotateWorkspace(bench, self.scene, commands)
         self.fuse = FuseWorkspace(bench, self.scene, commands)
         self.review = ReviewWorkspace(bench, self.scene, commands)
+        self.assist = AssistWorkspace(bench, self.scene, commands)
+        self._assistant_errands = AssistantErrands(self, bench, self.errands, commands)
         self._workspaces: dict[str, Workspace] = {
             "annotate": self.annotate,
             "fuse": self.fuse,
             "review": self.review,
+            "assist": self.assist,
         }
         self.workspace: Workspace = self.annotate
         self.images, self.display = ImageList(bench), DisplayPanel(self.scene, commands)
@@ -124,6 +129,7 @@ class ProjectPage(QWidget):
             **{name: partial(self._enter, name) for name in self._workspaces},
             **self.display.handlers(),
             **self.errands.handlers(),
+            **self._assistant_errands.handlers(),
             "save": self.bench.autosave.flush,
             "previous_image": partial(self.images.step, -1),
             "next_image": partial(self.images.step, 1),

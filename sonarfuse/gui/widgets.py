@@ -231,7 +231,7 @@ class Dialog(QDialog):
         return accepted
 
     def complain(self, text: str) -> None:
-        self.problem.setText(_without_flags(text))
+        self.problem.setText(without_flags(text))
         self.problem.setVisible(bool(text))
 
     def _try_commit(self) -> None:
@@ -278,7 +278,7 @@ def telling_errors(parent: QWidget) -> Iterator[None]:
         tell(parent, str(error))
 
 
-def _without_flags(message: str) -> str:
+def without_flags(message: str) -> str:
     """Messages name a command's option in brackets, which means nothing in the window."""
     return re.sub(r" \(--[a-z-]+\)", "", message)
 
@@ -290,7 +290,7 @@ def _attempt(parent: QWidget, action: Callable[[], object]) -> None:
 
 def _ask(parent: QWidget, kind: QMessageBox.Icon, text: str, yes: str = "OK", no: str = "") -> bool:
     box = QMessageBox(
-        kind, "SonarFuse", _without_flags(text), parent=parent, textFormat=Qt.TextFormat.PlainText
+        kind, "SonarFuse", without_flags(text), parent=parent, textFormat=Qt.TextFormat.PlainText
     )
     agreeing = box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
     if no:

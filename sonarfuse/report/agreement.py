@@ -52,12 +52,12 @@ def overall_record(agreement: Agreement, experts: Sequence[Expert]) -> Record:
     }
 
 
-def sensitivity_records(findings: Findings, pixels_with_opinion: int) -> list[Record]:
+def sensitivity_records(findings: Findings, mapped_pixels: int) -> list[Record]:
     return [
         {
             "change": kind,
             "to": name,
-            "share": change and change.pixels / max(pixels_with_opinion, 1),
+            "share": change and change.pixels / max(mapped_pixels, 1),
             **(asdict(change) if change else {}),
         }
         for (kind, name), change in findings.changes.items()

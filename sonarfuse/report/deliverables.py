@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import h5py
-from affine import Affine
 
 from sonarfuse._base.box import Box
 from sonarfuse._base.files import replacing
@@ -13,16 +12,20 @@ from sonarfuse._base.progress import Progress, part, tracked
 from sonarfuse._base.version import __version__
 from sonarfuse.belief.fusion import RESULT_NAMES
 from sonarfuse.formats.sonar_image import SonarImage
-from sonarfuse.report.gis import write_polygons, write_rasters, write_wanted_samples
+from sonarfuse.report.gis import (
+    grid_attributes,
+    write_polygons,
+    write_rasters,
+    write_wanted_samples,
+)
 from sonarfuse.report.maps import MapKind, make_map
-from sonarfuse.report.pictures import Backdrop, write_picture
+from sonarfuse.report.pictures import PICTURE_SIDE, Backdrop, write_picture
 from sonarfuse.report.summary import method_in_brief, settings_record
 from sonarfuse.report.training_data import write_soft_labels
 from sonarfuse.store.images import locate
 from sonarfuse.store.manifest import Image
 from sonarfuse.study.pipeline import ImageFusion, Study
 
-_PICTURE_SIDE = 1200
 _CHUNK = 128  # tiles
 
 
@@ -38,10 +41,12 @@ def write_deliverables(
     if csv:
         write_soft_labels(out / f"{stem}_soft_labels.csv", fusion, part(progress, 0.75, 0.9))
     point_format = GisFormat.GPKG if polygons is GisFormat.NONE else polygons
-    write_wanted_samples(study.manifest, image, out / f"{stem}_needs_sample.{point_format}")
-    backdrop = Backdrop(sonar, fusion.labels, _PICTURE_SIDE)
+    write_wanted_samples(study.manifest, fusion, out / f"{stem}_needs_sample.{point_format}")
+    backdrop = Backdrop(sonar, image, fusion.labels.validity, PICTURE_SIDE)
     ever_ruled = any(ruling.image == image.id for ruling in study.manifest.rulings)
-    for kind in [MapKind.DECISION, MapKind.FINAL] if ever_ruled else [MapKind.DECISION]:
+    for kind in (
+        [MapKind.DECISION, MapKind.FINAL] if ever_ruled or fusion.prediction else [MapKind.DECISION]
+    ):
         title = f"{image.name}: {kind.lower()}\n{method_in_brief(fusion.settings, fusion.experts)}"
         path = out / f"{stem}_{kind.name.lower()}.png"
         write_picture(path, backdrop, make_map(fusion, kind), title, study.manifest.grab_samples)
@@ -57,9 +62,7 @@ def _write_arrays(path: Path, fusion: ImageFusion, progress: Progress) -> None:
     with replacing(path) as draft, h5py.File(draft, "w") as file:
         file.attrs.update(settings_record(fusion.settings, fusion.experts))
         file.attrs.update(classes=fusion.legend.class_names, version=__version__)
-        if ground.georeferenced:
-            transform = ground.to_map @ Affine.scale(fusion.settings.tile)
-            file.attrs.update(transform=tuple(transform)[:6], crs=ground.crs or "")
+        file.attrs.update(grid_attributes(ground, fusion.settings.tile))
         for name, values in tracked(list(arrays.items()), progress):
             dataset = file.create_dataset(
                 name,
@@ -74,6 +77,7 @@ def _write_arrays(path: Path, fusion: ImageFusion, progress: Progress) -> None:
         for name, values in (
             ("final", fusion.final.decision),
             ("ruled", fusion.final.ruled),
+            ("model_labelled", fusion.final.model_labelled),
             ("needs_sample", fusion.final.needs_sample),
         ):
             file.create_dataset(name, data=values, chunks=chunk, compression="gzip")

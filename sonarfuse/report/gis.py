@@ -1,23 +1,23 @@
 """One image's results as rasters and polygons that line up with it in a GIS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import shapely
+from affine import Affine
 
 from sonarfuse._base.arrays import Array, Bools
 from sonarfuse._base.box import Box
 from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.belief.decisions import MIXTURE, NO_OPINION
-from sonarfuse.belief.opinions import classes_in
-from sonarfuse.formats.geotiff import write_geotiff
+from sonarfuse.formats.geotiff import Category, write_geotiff
+from sonarfuse.formats.ground import Ground
 from sonarfuse.formats.polygons_out import write_features
 from sonarfuse.formats.qgis_style import write_polygon_style, write_raster_style
 from sonarfuse.report.maps import decision_categories
-from sonarfuse.store.manifest import Image, Manifest, Verdict
-from sonarfuse.study.patches import Patches
+from sonarfuse.store.manifest import Manifest, Verdict
 from sonarfuse.study.pipeline import ImageFusion
 
 _NO_COUNT = 255
@@ -35,15 +35,19 @@ def write_rasters(fusion: ImageFusion, out: Path, stem: str, progress: Progress)
     def measure(values: Array, known: Bools) -> tuple[Callable[[Box], Array], float, None]:
         return spread(np.where(known, values, np.nan).astype(np.float32)), np.nan, None
 
-    def ruled(tiles: Box) -> Array:
-        return np.where(
-            fusion.on_grid(valid, tiles), final.ruled[tiles.slices], np.uint8(_NO_COUNT)
-        )
+    def flag(on_grid: Bools) -> tuple[Callable[[Box], Array], float, None]:
+        def read(tiles: Box) -> Array:
+            return np.where(
+                fusion.on_grid(valid, tiles), on_grid[tiles.slices], np.uint8(_NO_COUNT)
+            )
+
+        return read, _NO_COUNT, None
 
     rasters = {
         "decision": (spread(fused.decision), NO_OPINION, categories),
         "final": (lambda tiles: final.decision[tiles.slices], NO_OPINION, categories),
-        "ruled": (ruled, _NO_COUNT, None),
+        "ruled": flag(final.ruled),
+        "model_labelled": flag(final.model_labelled),
         "runner_up": (spread(fused.runner_up), NO_OPINION, second_places),
         "confidence": measure(fused.confidence, spoken),
         "conflict": measure(fused.conflict, spoken),
@@ -56,51 +60,60 @@ def write_rasters(fusion: ImageFusion, out: Path, stem: str, progress: Progress)
         ),
     }
     for name, (read, no_data, names) in tracked(list(rasters.items()), progress):
-        write_geotiff(
-            out / f"{stem}_{name}.tif",
-            read,
-            fusion.image.ground,
-            tile=fusion.settings.tile,
-            no_data=no_data,
-            categories=names,
-            description=name,
-        )
-        if names:
-            write_raster_style(out / f"{stem}_{name}.tif", names)
+        path = out / f"{stem}_{name}.tif"
+        write_raster(path, read, fusion.image.ground, fusion.settings.tile, no_data, names)
+
+
+def write_raster(
+    path: Path,
+    read: Callable[[Box], Array],
+    ground: Ground,
+    tile: int,
+    no_data: float,
+    categories: Mapping[int, Category] | None,
+) -> None:
+    write_geotiff(
+        path, read, ground, tile=tile, no_data=no_data, categories=categories, description=path.stem
+    )
+    if categories:
+        write_raster_style(path, categories)
+
+
+def grid_attributes(ground: Ground, tile: int) -> dict[str, object]:
+    """What places an HDF5 file's tile grid on the map."""
+    if not ground.georeferenced:
+        return {}
+    return {"transform": tuple(ground.to_map @ Affine.scale(tile))[:6], "crs": ground.crs or ""}
 
 
 def write_polygons(fusion: ImageFusion, path: Path) -> None:
     fused, final, index = fusion.fused, fusion.final, fusion.counts.index
-    categories, names = decision_categories(fusion.legend), fusion.legend.class_names
-    # Ties between different classes are different polygons, and so are ruled parts.
+    categories = decision_categories(fusion.legend)
+    # Ties between different classes are different polygons, and so are parts of different origin.
     outcomes = (fused.candidates.astype(np.int64) << 8 | fused.decision)[index]
-    kinds = (outcomes << 8 | final.decision) << 1 | final.ruled
-    patches = Patches.of(fusion, np.where(final.decision == NO_OPINION, 0, kinds))
-    rows, finals = patches.common(index), patches.common(final.decision)
-    whole, valid = patches.areas()
-    unit = "px" if fusion.pixel_area is None else "m2"
-    sets = (classes_in(bits) for bits in fused.candidates[rows].tolist())
+    kinds = ((outcomes << 8 | final.decision) << 1 | final.ruled) << 1 | final.model_labelled
+    patches = fusion.patches(np.where(final.decision == NO_OPINION, 0, kinds))
+    finals = patches.common(final.decision)
     columns = {
         "class": np.array([categories[code].name for code in finals], object),
         "final": finals.astype(np.int32),
         "ruled": patches.common(final.ruled).astype(np.int32),
-        "decision": fused.decision[rows].astype(np.int32),
-        "candidates": np.array(["; ".join(names[x] for x in xs) for xs in sets], object),
-        f"area_{unit}": whole,
-        f"valid_{unit}": valid,
-        "tiles": patches.total().astype(np.int32),
-        "confidence": patches.mean(fused.confidence),
-        "conflict": patches.mean(fused.conflict),
+        "by_model": patches.common(final.model_labelled).astype(np.int32),
+        "decision": fused.decision[patches.common(index)].astype(np.int32),
+        **patches.columns(fused.candidates[index], fusion.legend),
+        "confidence": patches.mean(fused.confidence[index]),
+        "conflict": patches.mean(fused.conflict[index]),
     }
     write_features(path, patches.outlines(), columns, fusion.image.ground)
     write_polygon_style(path, "final", categories)
 
 
-def write_wanted_samples(manifest: Manifest, image: Image, path: Path) -> None:
-    """A point for each "needs a sample". Once all are undone, the file is there but empty."""
+def write_wanted_samples(manifest: Manifest, fusion: ImageFusion, path: Path) -> None:
+    """A point for each "needs a sample"; an empty file once all are undone or ruled over."""
+    image = fusion.image
     asked = [r for r in manifest.rulings if (r.image, r.verdict) == (image.id, Verdict.SAMPLE)]
     if asked:
-        standing = [ruling for ruling in asked if not ruling.withdrawn]
+        standing = [r.ruling for r in fusion.labels.rulings_in_force if r.ruling in asked]
         points = [shapely.Point(r.place[1] + 0.5, r.place[0] + 0.5) for r in standing]
         columns = {
             "ruling": np.array([manifest.rulings.index(r) + 1 for r in standing], np.int32),

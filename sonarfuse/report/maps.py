@@ -1,6 +1,7 @@
 """Fused results as coloured maps with their keys, for the window and the report alike."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -15,6 +16,7 @@ from sonarfuse.formats.geotiff import Category
 from sonarfuse.study.pipeline import ImageFusion
 
 _STRIPE = 4
+_MODEL_LABELLED = Category("white stripes: model-labelled", "#bbbbbb", striped=True)
 _SHORT_LEGEND = 10  # the key of a longer one lists only what is on the map
 _DIFFERENT, _SAME = Category("they differ", "#ff2bd1"), Category("they agree", "#24506e")
 
@@ -60,13 +62,31 @@ class ColourBar:
 
 
 @dataclass(frozen=True)
+class Stripes:
+    """The colours that take turns on a tile, for the rows of a map that have several."""
+
+    colours: Bytes  # (D, most, 3)
+    counts: Integers  # (D,)
+
+    @staticmethod
+    def of(n_rows: int, bands: Mapping[int, Sequence[str]]) -> "Stripes | None":
+        if not (bands := {row: band for row, band in bands.items() if len(band) > 1}):
+            return None
+        most = max(map(len, bands.values()))
+        stripes = Stripes(np.zeros((n_rows, most, 3), np.uint8), np.zeros(n_rows, np.uint8))
+        for row, band in bands.items():
+            stripes.colours[row, : len(band)], stripes.counts[row] = list(map(rgb, band)), len(band)
+        return stripes
+
+
+@dataclass(frozen=True)
 class TileMap:
     title: str
     colours: Bytes  # (D, 4)
     index: Integers  # on the tile grid, into the colours
     tile: int
     key: tuple[Category, ...] | ColourBar
-    striped: Bools | None = None  # (D,)
+    stripes: Stripes | None = None
 
     def sample(self, rows: Integers, cols: Integers, phase: int = 0, ratio: float = 1) -> Bytes:
         """(rows, cols, 4): the colour over each of the image's pixels ``rows`` × ``cols``.
@@ -77,10 +97,10 @@ class TileMap:
         tiles = self.index.take(tile_rows, axis=0).take(cols // self.tile, axis=1)
         packed = self.colours.view(np.uint32)[:, 0].take(tiles).take(down, axis=0)
         colours = packed[..., None].view(np.uint8)
-        if self.striped is not None and self.striped.any():
-            y, x = np.nonzero(self.striped.take(tiles).take(down, axis=0))
-            dark = (x + y + phase) // round(_STRIPE * ratio) % 2 == 0
-            colours[y[dark], x[dark], :3] = 0
+        if self.stripes is not None:
+            y, x = np.nonzero(self.stripes.counts.take(tiles).take(down, axis=0))
+            row, band = tiles[down[y], x], (x + y + phase) // round(_STRIPE * ratio)
+            colours[y, x, :3] = self.stripes.colours[row, band % self.stripes.counts[row]]
         return colours
 
 
@@ -108,7 +128,7 @@ def make_map(
     if kind is MapKind.DECISION:
         return _decision_map(fusion, kind, fused.decision[fusion.counts.index])
     if kind is MapKind.FINAL:
-        return _decision_map(fusion, kind, fusion.final.decision)
+        return _decision_map(fusion, kind, fusion.final.decision, fusion.final.model_labelled)
     if kind is MapKind.RULES_DIFFER:
         differ = fusion.under(other_rule, progress=progress).decision != fused.decision
         title = f"{fusion.settings.rule.label} against {other_rule.label}"
@@ -116,10 +136,11 @@ def make_map(
         different = Category(f"{_DIFFERENT.name} ({n_tiles:,})", _DIFFERENT.colour)
         return _by_category(fusion, title, 2 - differ, {1: different, 2: _SAME})
     if kind is MapKind.N_EXPERTS:
-        bar = ColourBar.named("viridis", len(fusion.experts))
+        most = fused.opinions.weights.shape[1]
+        bar = ColourBar.named("viridis", most)
         counts = {
             n: Category(str(n), "#" + bar.of(np.array(n)).tobytes().hex())
-            for n in range(1, len(fusion.experts) + 1)
+            for n in range(1, most + 1)
         }
         return _by_category(fusion, kind, fused.n_experts, counts)
     values: Floats = getattr(fused, kind.name.lower())
@@ -144,19 +165,23 @@ def _conflict_scale(fusion: ImageFusion) -> float:
     return max(math.ceil(round(most * 10, 6)), 1) / 10
 
 
-def _decision_map(fusion: ImageFusion, title: str, codes: Bytes) -> TileMap:
-    """``codes`` is on the tile grid, and indexes the colours directly."""
+def _decision_map(
+    fusion: ImageFusion, title: str, codes: Bytes, by_model: Bools | None = None
+) -> TileMap:
+    """``codes`` is on the tile grid. A model-labelled tile is 256 rows further in the colours."""
+    index = codes if by_model is None else codes + 256 * by_model.astype(np.int16)
     categories, present = (
         decision_categories(fusion.legend),
-        np.bincount(codes.ravel(), minlength=256),
+        np.bincount(index.ravel(), minlength=512),
     )
-    long = len(fusion.legend.classes) > _SHORT_LEGEND
-    key = tuple(
-        c for code, c in categories.items() if present[code] or not (long or code == MIXTURE)
-    )
-    striped = np.isin(np.arange(256), [code for code, c in categories.items() if c.striped])
-    colours = _colours(categories)
-    return TileMap(str(title), colours, codes, fusion.counts.tile, key, striped & (present > 0))
+    long, used = len(fusion.legend.classes) > _SHORT_LEGEND, present[:256] + present[256:]
+    key = [c for code, c in categories.items() if used[code] or not (long or code == MIXTURE)]
+    bands = {256 + code: [c.colour, c.colour, "#ffffff"] for code, c in categories.items()}
+    bands[UNDECIDED] = bands[256 + UNDECIDED] = ["#000000", "#ffffff"]
+    stripes = Stripes.of(512, {row: band for row, band in bands.items() if present[row]})
+    key += [_MODEL_LABELLED] if present[256:].any() else []
+    colours = np.tile(_colours(categories), (2, 1))
+    return TileMap(str(title), colours, index, fusion.counts.tile, tuple(key), stripes)
 
 
 def _by_category(

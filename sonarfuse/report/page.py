@@ -70,11 +70,14 @@ def write_report(study: Study, out: Path, progress: Progress) -> Record:
 
 
 def _figure(fusion: ImageFusion, sonar: SonarImage) -> Record:
-    backdrop, metres = Backdrop(sonar, fusion.labels, _PICTURE_SIDE), fusion.image.ground.metres
+    backdrop, metres = (
+        Backdrop(sonar, fusion.image, fusion.labels.validity, _PICTURE_SIDE),
+        fusion.image.ground.metres,
+    )
     kinds = [
         MapKind.DECISION,
         MapKind.CONFLICT,
-        *([MapKind.FINAL] if fusion.labels.rulings else []),
+        *([MapKind.FINAL] if fusion.labels.rulings or fusion.prediction else []),
     ]
     maps = (make_map(fusion, kind) for kind in kinds)
     return {

@@ -25,6 +25,11 @@ def page_values(study: Study, summary: Record) -> Record:
     span = " to ".join(map(str, sorted({min(readers), max(readers)})))
     return {
         "least_agreed": min(overlaps, key=lambda overlap: overlap[1], default=None),
+        "assisted": [
+            expert.name
+            for place, expert in enumerate(study.experts)
+            if any(image["layers"][place]["assisted"] for image in summary["images"])
+        ],
         "readers_note": f" ({span} on each image)" if varies else "",
         # One scale for every matrix, so that their colours can be compared.
         "heat": heat_bar(max((np.max(pair["conflict_matrix"]) for pair in pairs), default=0)),
@@ -47,6 +52,10 @@ def _command(study: Study) -> str:
     for expert in study.experts:
         reliability = settings.reliability.get(expert.id, 1)
         words += ["--expert", expert.name, "--reliability", f"{expert.name}={reliability!r}"]
+    for part in ("fills", "votes"):
+        words.append(f"--{'' if getattr(settings, f'assistant_{part}') else 'no-'}assistant-{part}")
+    words += [] if study.predictor is None else ["--assistant", "FILE"]
+    words += [] if settings.threshold is None else ["--threshold", repr(settings.threshold)]
     for image in study.images if study.images != study.manifest.images else ():
         words += ["--image", image.name]
     return shlex.join(words)

@@ -9,13 +9,15 @@ import numpy as np
 from PIL import Image as Picture
 
 from sonarfuse._base.files import replacing
+from sonarfuse.annotation.validity import Validity
 from sonarfuse.formats.grab_samples import GrabSamples
 from sonarfuse.formats.ground import length_text, round_length
 from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.report.maps import ColourBar, TileMap
 from sonarfuse.report.sonar_look import Palette, SonarLook
-from sonarfuse.study.pipeline import ImageLabels
+from sonarfuse.store.manifest import Image
 
+PICTURE_SIDE = 1200
 _OPACITY = 0.55
 _LONGEST_STRIP = 4  # a thin image may be this many times longer than a square one
 
@@ -23,20 +25,20 @@ _LONGEST_STRIP = 4  # a thin image may be this many times longer than a square o
 class Backdrop:
     """An image, reduced once to about ``side`` × ``side`` pixels in its true proportions."""
 
-    def __init__(self, sonar: SonarImage, labels: ImageLabels, side: int) -> None:
+    def __init__(self, sonar: SonarImage, image: Image, validity: Validity, side: int) -> None:
         rows, cols = sonar.shape
-        self.ground = labels.image.ground
+        self.ground = image.ground
         extent = np.array([cols, rows * self.ground.aspect])
         scale = min(side / np.sqrt(extent.prod()), _LONGEST_STRIP * side / extent.max())
         width, height = np.maximum(np.rint(extent * scale), 1).astype(int).tolist()
         self._rows = ((np.arange(height) + 0.5) * rows / height).astype(int)
         self._cols = ((np.arange(width) + 0.5) * cols / width).astype(int)
-        look = SonarLook(*labels.image.stretch, palette=Palette.GREY)  # or it would tint the map
+        look = SonarLook(*image.stretch, palette=Palette.GREY)  # or it would tint the map
         shown = look.rgba(sonar.overview(4 * width * height))
         reduced = Picture.fromarray(shown).resize((width, height), Picture.Resampling.BILINEAR)
         white = Picture.new("RGBA", reduced.size, "white")
         self.sonar = Picture.alpha_composite(white, reduced)
-        masks = (labels.validity.no_data, labels.validity.exclusion)
+        masks = (validity.no_data, validity.exclusion)
         self._masked = np.any([mask.sample(self._rows, self._cols) for mask in masks], axis=0)
 
     def under(self, tile_map: TileMap) -> Picture.Image:

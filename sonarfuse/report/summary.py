@@ -21,6 +21,7 @@ def method_in_brief(settings: Settings, experts: Sequence[Expert]) -> str:
     who = counted(len(experts), "expert")
     if simulated := sum(expert.simulated for expert in experts):
         who += " (simulated)" if simulated == len(experts) else f" ({simulated} simulated)"
+    who += " and the assistant" * settings.assistant_votes
     return (
         f"{who}, {settings.model}, {settings.rule.label}, {settings.criterion}, "
         f"tiles of {settings.tile} px"
@@ -35,6 +36,8 @@ def settings_record(settings: Settings, experts: Sequence[Expert]) -> Record:
         "tile": settings.tile,
         "certainty_weights": list(settings.certainty_weights),
         "min_share": settings.min_share,
+        "assistant_fills": settings.assistant_fills,
+        "assistant_votes": settings.assistant_votes,
         "experts": [expert.name for expert in experts],
         "reliability": [settings.reliability.get(expert.id, 1.0) for expert in experts],
         "simulated": [expert.simulated for expert in experts],
@@ -45,7 +48,7 @@ def summarise(study: Study, findings: Findings) -> Record:
     legend, images = study.manifest.legend, findings.images
     areas = sum((image.areas for image in images[1:]), images[0].areas)
     final_areas = sum((image.final_areas for image in images[1:]), images[0].final_areas)
-    n_tiles, n_pixels = int(areas.tiles[1:].sum()), int(areas.pixels[1:].sum())
+    n_tiles, n_pixels = int(areas.tiles[1:].sum()), sum(image.mapped_pixels for image in images)
     differing, by_id = findings.rules_differ, {image.id: image for image in study.images}
     return {
         "version": __version__,
@@ -54,9 +57,10 @@ def summarise(study: Study, findings: Findings) -> Record:
         "settings": settings_record(study.settings, study.experts),
         "certainties": [level.label for level in Certainty if findings.levels_used[level - 1]],
         "tiles_with_opinion": n_tiles,
-        "pixels_with_opinion": n_pixels,
+        "mapped_pixels": n_pixels,
         "compared_pixels": sum(image.compared_pixels for image in images),
         "ruled_pixels": sum(image.ruled_pixels for image in images),
+        "model_labelled_pixels": sum(image.model_labelled_pixels for image in images),
         "consensus_against_pcr5": {
             "tiles": differing,
             "share": None if differing is None else differing / max(n_tiles, 1),
@@ -72,6 +76,7 @@ def summarise(study: Study, findings: Findings) -> Record:
         },
         "rulings": [
             ruling_record(study.manifest, r, by_id[r.image], r.id in findings.outdated_rulings)
+            | {"sha256": findings.ruling_hashes.get(r.id)}
             for r in study.manifest.rulings
             if r.image in by_id
         ],
@@ -113,7 +118,13 @@ def _image(found: ImageFindings, experts: Sequence[Expert], legend: Legend) -> R
         "areas": _areas(found.areas, legend),
         "final_areas": _areas(found.final_areas, legend),
         "layers": [
-            {"expert": e.name, "coverage": coverage.share, "done": coverage.done, "sha256": sha}
+            {
+                "expert": e.name,
+                "coverage": coverage.share,
+                "done": coverage.done,
+                "assisted": coverage.assisted,
+                "sha256": sha,
+            }
             for e, coverage, sha in layers
         ],
     }

@@ -13,11 +13,11 @@ from sonarfuse.study.pipeline import ImageFusion
 
 
 def write_soft_labels(path: Path, fusion: ImageFusion, progress: Progress) -> None:
-    """One line for each tile with an opinion or a ruling."""
+    """One line for each tile with a final decision."""
     header = ["tile_row", "tile_col", "x", "y", "valid_pixels", "n_experts", "decision", "class"]
     header += ["confidence", "conflict", "ignorance"]
     header += [f"p_{name}" for name in fusion.legend.class_names]
-    write_csv(path, _lines([*header, "final", "ruled"], fusion, progress))
+    write_csv(path, _lines([*header, "final", "ruled", "model_labelled"], fusion, progress))
 
 
 def _lines(header: list[str], fusion: ImageFusion, progress: Progress) -> Iterator[list[object]]:
@@ -49,8 +49,7 @@ def _lines(header: list[str], fusion: ImageFusion, progress: Progress) -> Iterat
             for at in set(distinct)
         }
         places = zip(rows.tolist(), cols.tolist(), xs.tolist(), ys.tolist(), strict=True)
-        finals = np.column_stack(
-            [fusion.final.decision[rows, cols], fusion.final.ruled[rows, cols]]
-        )
+        grids = (fusion.final.decision, fusion.final.ruled, fusion.final.model_labelled)
+        finals = np.column_stack([grid[rows, cols] for grid in grids])
         for place, at, final in zip(places, distinct, finals.tolist(), strict=True):
             yield [*place, *figures[at], *final]

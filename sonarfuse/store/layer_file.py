@@ -44,8 +44,10 @@ def digest(layer: Layer) -> str:
 
 def encode_layer(version: LayerVersion) -> bytes:
     content, layer = io.BytesIO(), version.layer
-    with h5py.File(content, "w") as file:
+    # Tracking the order of attributes also lifts the limit on their size.
+    with h5py.File(content, "w", track_order=True) as file:
         file.attrs.update(format=FORMAT, revision=version.revision, done=int(layer.done))
+        file.attrs["assisted"] = int(layer.assisted)
         # Of fixed length, since HDF5 can hang on a damaged string of variable length.
         file.attrs["lineage"] = np.bytes_(msgspec.json.encode(version.lineage))
         file.attrs["sha256"] = np.bytes_(digest(layer))
@@ -78,7 +80,7 @@ def decode_layer(content: bytes, shape: Shape) -> LayerVersion:
                 chunks[row // CHUNK, col // CHUNK] = content[start : start + stored.size]
 
             codes.id.chunk_iter(keep)
-            layer = Layer(shape, chunks, bool(file.attrs["done"]))
+            layer = Layer(shape, chunks, bool(file.attrs["done"]), bool(file.attrs["assisted"]))
             if file.attrs["sha256"].decode() != digest(layer):
                 raise DamagedLayerError
             lineage = msgspec.json.decode(bytes(file.attrs["lineage"]), type=Lineage)

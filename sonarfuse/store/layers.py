@@ -83,7 +83,9 @@ class Layers:
     def replaced(self, manifest: Manifest, image: Image, owner: str, layer: Layer) -> Manifest:
         """As `added`, for a layer that is made here and follows whichever is there."""
         version = self._successor(manifest, image, owner, layer)
-        return self.added(manifest, image, owner, version or LayerVersion(layer, {manifest.id: 1}))
+        return self.added(
+            manifest, image, owner, version or LayerVersion(layer, saved_in({}, self._folder.path))
+        )
 
     def added(
         self, manifest: Manifest, image: Image, owner: str, version: LayerVersion
@@ -103,7 +105,11 @@ class Layers:
             before = self.load(manifest, image, owner)
         except StorageError:
             return None
-        return LayerVersion(layer, saved_in(before.lineage, manifest.id)) if before.stamp else None
+        if not before.stamp:
+            return None
+        if layer.chunks == before.layer.chunks:  # a tick of "done" must not make copies diverge
+            return LayerVersion(layer, before.lineage)
+        return LayerVersion(layer, saved_in(before.lineage, self._folder.path))
 
     def _path(self, file: str) -> Path:
         return self._folder.path / LAYERS / f"{file}.h5"

@@ -1,20 +1,24 @@
 """Which of two copies of a layer is the later one.
 
-A revision number cannot tell, once a layer has been edited both in a project and in a pack. So a
-layer also counts its saves in each project that it has been in.
+A revision number cannot tell, once a layer has been edited in two places. So a layer counts the
+saves that changed its pixels for each writer apart.
 """
 
-Lineage = dict[str, int]  # by project id
+import hashlib
+import secrets
+from pathlib import Path
+
+Lineage = dict[str, int]  # by writer
+
+# A folder can be copied, or put back from a backup, so a writer is one folder in one run.
+_THIS_RUN = secrets.token_bytes(16)
 
 
-def saved_in(lineage: Lineage, project: str) -> Lineage:
-    return {**lineage, project: lineage.get(project, 0) + 1}
+def saved_in(lineage: Lineage, folder: Path) -> Lineage:
+    writer = hashlib.sha256(_THIS_RUN + bytes(folder)).hexdigest()[:12]
+    return {**lineage, writer: lineage.get(writer, 0) + 1}
 
 
 def follows(later: Lineage, earlier: Lineage) -> bool:
     """Whether ``later`` has all the saves of ``earlier``, and more."""
-    return later != earlier and joined(later, earlier) == later
-
-
-def joined(first: Lineage, second: Lineage) -> Lineage:
-    return {key: max(first.get(key, 0), second.get(key, 0)) for key in first | second}
+    return later != earlier and all(later.get(writer, 0) >= n for writer, n in earlier.items())

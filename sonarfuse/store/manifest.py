@@ -82,6 +82,11 @@ class Pack(Struct, frozen=True):
     legend: Legend
 
 
+class KeptAssistant(Struct, frozen=True):
+    file: Id
+    entries: tuple[int, ...]  # the legend id of each of its classes; 0 for none
+
+
 Named = TypeVar("Named", Expert, Image)
 Listed = TypeVar("Listed", Expert, Image, Ruling)
 
@@ -96,6 +101,7 @@ class Manifest(Struct, frozen=True):
     grab_samples: GrabSamples | None = None
     rulings: tuple[Ruling, ...] = ()  # oldest first
     pack: Pack | None = None
+    assistant: KeptAssistant | None = None
     # By image id and owner, the ids of a layer's files. The last is in use; an import or a merge
     # replaced each earlier one.
     layers: dict[Id, dict[Id, tuple[Id, ...]]] = field(default_factory=dict)

@@ -36,7 +36,8 @@ class _Index(Struct):
     format: int
     expert: Expert
     legend: Legend
-    legend_of: Id | None
+    project: Id | None
+    as_packed: frozenset[int]
     images: tuple[PaintedImage, ...]
 
 
@@ -44,14 +45,20 @@ class _Index(Struct):
 class Submission:
     expert: Expert
     legend: Legend
-    legend_of: str | None  # the project that the legend came from, if it is still as it came
+    project: str | None  # that its pack came from
+    as_packed: frozenset[int]  # the legend ids that still mean what they meant there
     layers: dict[PaintedImage, LayerVersion]
 
 
 def write_submission(path: Path, submission: Submission) -> None:
     layers = submission.layers
     index = _Index(
-        FORMAT, submission.expert, submission.legend, submission.legend_of, tuple(layers)
+        FORMAT,
+        submission.expert,
+        submission.legend,
+        submission.project,
+        submission.as_packed,
+        tuple(layers),
     )
     with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_INDEX, msgspec.json.format(msgspec.json.encode(index), indent=1))
@@ -85,4 +92,4 @@ def read_submission(path: Path) -> Submission:
         raise InputError(
             f"{path} is damaged or not a SonarFuse submission; ask for it to be sent again."
         ) from error
-    return Submission(index.expert, index.legend, index.legend_of, layers)
+    return Submission(index.expert, index.legend, index.project, index.as_packed, layers)

@@ -13,9 +13,10 @@ from sonarfuse.store.manifest import Image, Manifest
 class Coverage:
     share: float  # of the image's valid pixels
     done: bool
+    assisted: bool = False
 
     def __str__(self) -> str:
-        return percent(self.share) + (" ✓" if self.done else "")
+        return percent(self.share) + " assisted" * self.assisted + " ✓" * self.done
 
 
 def percent(share: float, decimals: int = 0) -> str:
@@ -30,7 +31,7 @@ def percent(share: float, decimals: int = 0) -> str:
 
 def coverage_of(layer: Layer, validity: Validity, legend: Legend) -> Coverage:
     painted = validity.n_painted(layer, legend.class_of_code)
-    return Coverage(painted / validity.n_valid() if painted else 0.0, layer.done)
+    return Coverage(painted / validity.n_valid() if painted else 0.0, layer.done, layer.assisted)
 
 
 def stored_coverage(store: Layers, manifest: Manifest, image: Image) -> dict[str, Coverage]:

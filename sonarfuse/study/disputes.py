@@ -14,7 +14,6 @@ from sonarfuse.annotation.layer import CHUNK, Layer
 from sonarfuse.belief.decisions import TIE
 from sonarfuse.belief.opinions import class_bits, classes_in
 from sonarfuse.store.manifest import Image
-from sonarfuse.study.patches import Patches
 from sonarfuse.study.pipeline import ImageFusion
 
 MOST_ON_AN_IMAGE = 500
@@ -89,15 +88,15 @@ def find_disputes(fusion: ImageFusion) -> ImageDisputes:
     heaviest = np.bitwise_or.reduce(is_heaviest * bits, axis=2)
     named = np.bitwise_or.reduce(heaviest, axis=1)
     shared = np.bitwise_and.reduce(np.where(heaviest > 0, heaviest, named[:, None]), axis=1)
-    patches = Patches.of(fusion, ((named != 0) & (shared == 0))[index].astype(np.uint8))
+    patches = fusion.patches(((named != 0) & (shared == 0))[index].astype(np.uint8))
 
     on_grid = valid[index].astype(float)
     pixels = patches.total(on_grid)
     strengths = patches.total(on_grid * _strength(weights)[index]) / pixels
     along_a_boundary = _near_agreement(shared[index], named[index], fusion.counts.tile)
     slivers = patches.total(on_grid * along_a_boundary) >= _SLIVER_SHARE * pixels
-    ruled = patches.total(on_grid * (fusion.final.ruled | fusion.final.needs_sample)) / pixels
-    metres = None if fusion.pixel_area is None else patches.areas()[1]
+    ruled = patches.total(on_grid * fusion.final.dealt_with) / pixels
+    metres = None if fusion.pixel_area is None else patches.total(on_grid * fusion.pixel_area)
     extents, foremost = ndimage.find_objects(patches.numbers), []
     for place in np.lexsort((-pixels * strengths, slivers))[:MOST_ON_AN_IMAGE].tolist():
         down, across = extent = extents[place]

@@ -56,7 +56,9 @@ class ImageFindings:
     exclusion_hash: str
     areas: Areas
     final_areas: Areas
+    mapped_pixels: int  # on tiles that someone painted, or that have a final class
     ruled_pixels: int
+    model_labelled_pixels: int
     compared_pixels: int  # on tiles with two or more opinions
     mean_conflict: float  # over the tiles with an opinion
     rules_differ: int | None  # tiles that consensus and PCR5 decide differently, unless too costly
@@ -72,10 +74,11 @@ class Findings:
         n_classes = len(study.manifest.legend.classes)
         self.images: list[ImageFindings] = []
         self.conflicts: dict[Pair, PairConflict] = {}
-        self.agreement = Agreement(len(study.experts), n_classes, len(study.images))
+        self.agreement = Agreement(len(study.experts), n_classes, study.n_shared_images)
         self.changes: dict[sensitivity.Choice, sensitivity.Change | None] = {}
         self.open_disputes: list[Dispute] = []
         self.outdated_rulings: set[str] = set()
+        self.ruling_hashes: dict[str, str] = {}
         self.levels_used = np.zeros(N_LEVELS, bool)
 
     def add(self, fusion: ImageFusion, progress: Progress) -> None:
@@ -93,6 +96,7 @@ class Findings:
         disputes = find_disputes(fusion)
         waiting = self.open_disputes + [d for d in disputes.foremost if not d.settled]
         self.open_disputes = sorted(waiting, key=lambda d: d.rank)[:_FOREMOST_DISPUTES]
+        self.ruling_hashes |= {ruled.ruling.id: digest(ruled.layer) for ruled in labels.rulings}
         self.outdated_rulings |= labels.outdated_rulings()
         areas = Areas.of(fusion, fusion.fused.decision[fusion.counts.index])
         self.images.append(
@@ -102,8 +106,12 @@ class Findings:
                 tuple(digest(layer) for layer in labels.layers),
                 digest(labels.validity.exclusion),
                 areas,
-                Areas.of(fusion, fusion.final.decision) if labels.rulings else areas,
+                Areas.of(fusion, fusion.final.decision)
+                if labels.rulings or fusion.prediction
+                else areas,
+                int(valid[fusion.counts.index[fusion.painted | (fusion.final.decision > 0)]].sum()),
                 int(valid[fusion.counts.index[fusion.final.ruled]].sum()),
+                int(valid[fusion.counts.index[fusion.final.model_labelled]].sum()),
                 int((tiles * valid)[(fusion.weights.any(axis=2)).sum(axis=1) > 1].sum()),
                 float(tiles @ fusion.fused.conflict / max(areas.tiles[1:].sum(), 1)),
                 _rules_differ(fusion),

@@ -24,13 +24,13 @@ def count_again(
         for key in old.becoming(new)
     ]
     if not changed:
-        return before.counts
-    return before.counts.recounted(labels.pixels, reduce(or_, changed), progress)
+        return before.label_counts
+    return before.label_counts.recounted(labels.pixels, reduce(or_, changed), progress)
 
 
 def _comparable(before: ImageFusion, labels: ImageLabels, tile: int) -> bool:
     return (
-        (before.image.id, before.counts.tile) == (labels.image.id, tile)
+        (before.image.id, before.label_counts.tile) == (labels.image.id, tile)
         and len(before.experts) == len(labels.experts)
         and np.array_equal(before.legend.slot_of_code, labels.legend.slot_of_code)
     )

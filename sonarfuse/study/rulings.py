@@ -36,6 +36,11 @@ class Ruled:
         cells = (Box.cell(*key, CHUNK) for key in self.layer.chunks)
         return reduce(or_, cells) & self.layer.box
 
+    def lost_a_class(self, legend: Legend) -> bool:
+        """Whether it gives a class that has since been removed."""
+        lost = (LEVEL_OF_CODE == Certainty.SURE) & (legend.class_of_code == 0)
+        return any(lost[unpack(chunk)].any() for chunk in set(self.layer.chunks.values()))
+
     def shows_through(self, later: Sequence["Ruled"]) -> bool:
         for key, chunk in self.layer.chunks.items():
             covers = (unpack(other.layer.chunks.get(key)) for other in later)
@@ -51,6 +56,8 @@ class Final:
     decision: Bytes  # with the rulings applied
     ruled: Bools  # the lead gave or accepted the class
     needs_sample: Bools
+    dealt_with: Bools  # either of those, or a tie that the lead accepted
+    model_labelled: Bools  # no expert has an opinion, and the class is the assistant's
 
 
 def ruling_pixels(area: Layer, codes: Callable[[Box], Bytes | int]) -> Layer:
@@ -81,7 +88,7 @@ def apply_rulings(
 ) -> Final:
     """A tile follows the ruling that covers more than half of its valid pixels, and takes the
     class that the ruling gives most of them. A later ruling covers an earlier one."""
-    final = Final(decision.copy(), np.zeros(decision.shape, bool), np.zeros(decision.shape, bool))
+    final = Final(decision.copy(), *np.zeros((4, *decision.shape), bool))
     covered = Layer(validity.no_data.shape)
     for ruled in reversed(rulings):
         tiles = ruled.box.in_cells(tile)
@@ -92,10 +99,15 @@ def apply_rulings(
         follows = (2 * pixels.sum(axis=(1, 2)) > counts.valid)[counts.index]
         if ruled.ruling.verdict is Verdict.SAMPLE:
             final.needs_sample[tiles.slices] |= follows
+            final.dealt_with[tiles.slices] |= follows
         else:
             classes = _plurality(pixels[:, :, 0])[counts.index]
-            final.ruled[tiles.slices] |= follows
-            np.copyto(final.decision[tiles.slices], classes, where=follows & (classes > 0))
+            given = follows & (classes > 0)
+            final.ruled[tiles.slices] |= given
+            final.dealt_with[tiles.slices] |= (
+                follows if ruled.ruling.verdict is Verdict.FUSION else given
+            )
+            np.copyto(final.decision[tiles.slices], classes, where=given)
         cells = ((Box.cell(*key, CHUNK), unpack(c) > 0) for key, c in ruled.layer.chunks.items())
         covered.apply(covered.recoded(cells, inks.covering(inks.MASKED)))
     return final

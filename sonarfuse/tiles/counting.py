@@ -63,6 +63,11 @@ class TileCounts:
         painted = np.ascontiguousarray(self.painted)
         return _weigh(painted, self.valid.copy(), np.array(certainty_weights), min_share)
 
+    def one_row_a_tile(self) -> "TileCounts":
+        """For when something else makes every tile different."""
+        index = np.arange(self.index.size, dtype=np.int32).reshape(self.index.shape)
+        return TileCounts(self.rows[self.index.ravel()], index, self.tile, self.n_classes)
+
     def recounted(self, pixels: Pixels, changed: Box, progress: Progress = silent) -> "TileCounts":
         """These counts after the pixels in one box have changed."""
         tiles = changed.in_cells(self.tile) & Box.of(self.index.shape)

@@ -139,7 +139,7 @@ def test_every_command_answers_on_an_empty_project(user, tmp_path, monkeypatch):
     user.paint_as("simulated-1")
     user.settle()
     before, tried = project.info(), set()
-    for workspace in ("annotate", "fuse", "review"):
+    for workspace in ("annotate", "fuse", "review", "assist"):
         for command in COMMANDS:
             user.command(workspace)
             if (

@@ -100,9 +100,9 @@ def test_a_drawn_area_is_painted_and_flagged_when_its_labels_change(reviewer):
 
 def test_hidden_names_show_nowhere(reviewer):
     rule(reviewer, Verdict.EXPERT)
-    reviewer.keys("H")
     page, review = reviewer.page, reviewer.page.review
     review.panel.rulings.pick(0)
+    reviewer.keys("H")
     texts = [label.text() for label in page.findChildren(QLabel) if label.isVisible()]
     texts += [
         box.itemText(n) for box in review.panel.findChildren(QComboBox) for n in range(box.count())

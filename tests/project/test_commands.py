@@ -48,7 +48,8 @@ def test_info_gives_coverage_of_the_valid_pixels(run, painted):
     north = info["images"][0]
     assert (info["classes"], info["experts"]) == (CLASSES, EXPERTS)
     assert (north["name"], north["rows"], north["cols"]) == ("north", 70, 100)
-    assert north["layers"]["simulated-2"] == {"coverage": pytest.approx(share), "done": False}
+    layer = {"coverage": pytest.approx(share), "done": False, "assisted": False}
+    assert north["layers"]["simulated-2"] == layer
     row = next(line for line in run("info", "p").out.splitlines() if line.startswith("north"))
     assert row.split()[6] == f"{100 * share:.0f}"
 

@@ -77,6 +77,13 @@ def test_every_labelme_shape(run, project):
     assert "labels.json: left out 2 shapes with no area" in said.err
 
 
+def test_a_labelme_folder_holds_its_pictures_too(run, project):
+    save(labelme(shape("rectangle", "rock", [[0, 0], [9, 9]])), "b.json")
+    Path("a.png").unlink()
+    run("import", "p", ".", *WHO)
+    assert np.count_nonzero(project.layer("simulated-1", "b")[0]) == 81
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_coco_runs_match_pycocotools(run, project, seed):
     mask = patches(SHAPE, [0, 1], seed, side=3 * seed + 1)

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from sonarfuse import Project
 from sonarfuse._base.box import Box
 from sonarfuse.annotation.layer import Layer
+from sonarfuse.annotation.legend import Legend
 from sonarfuse.api.ruling import give_ruling
 from sonarfuse.api.studies import study_of
 from sonarfuse.store.folder import Folder
@@ -42,6 +44,12 @@ def painted_study():
     for number, expert in enumerate(EXPERTS, 1):
         paint(project, expert, reading(number))
     return project
+
+
+def change_legend(project, change):
+    Folder(project.path).update(
+        lambda m: replace(m, legend=Legend(tuple(change(m.legend.entries))))
+    )
 
 
 def fusion_of(project, **options):

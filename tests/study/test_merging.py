@@ -1,3 +1,4 @@
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -6,10 +7,18 @@ import pytest
 from msgspec.structs import replace
 
 from sonarfuse import Project, SonarFuseError
-from sonarfuse.annotation.legend import Legend
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.manifest import Verdict
-from tests.study.seabed import BLOB, SHAPE, new_study, paint, painted_study, reading, rule
+from tests.study.seabed import (
+    BLOB,
+    SHAPE,
+    change_legend,
+    new_study,
+    paint,
+    painted_study,
+    reading,
+    rule,
+)
 from tests.support import contents, save_picture, speckle
 
 ONE = "simulated-1"
@@ -18,12 +27,6 @@ ONE = "simulated-1"
 def submission(project, labels, name="one.sonarfuse"):
     paint(project, ONE, labels)
     return project.submit(expert=ONE, out=name)
-
-
-def change_legend(project, change):
-    Folder(project.path).update(
-        lambda m: replace(m, legend=Legend(tuple(change(m.legend.entries))))
-    )
 
 
 def test_a_pack_holds_no_trace_of_others_or_of_where_it_came_from(tmp_path):
@@ -58,15 +61,66 @@ def test_an_older_submission_is_taken_only_on_request(run):
     assert np.array_equal(lead.layer(ONE, "a")[0], reading(1))
 
 
-def test_work_on_both_sides_is_not_lost_whichever_has_more_saves(run, refused):
+def test_work_on_both_sides_is_not_lost_whichever_has_more_saves(run):
     lead = painted_study()
     pack = lead.pack(expert=ONE, out="pack")
     paint(lead, ONE, reading(3))
     for number in (2, 3, 2):
         file = submission(pack, reading(number))
-    assert "--replace" in refused("merge", "lead", file)
+    assert "--replace" in run("merge", "lead", file).err
+    assert np.array_equal(lead.layer(ONE, "a")[0], reading(3))
     run("merge", "lead", file, "--replace")
     assert np.array_equal(lead.layer(ONE, "a")[0], reading(2))
+    lead.done(expert=ONE)
+    assert [x["outcome"] for x in lead.merge(submission(pack, reading(1)))] == ["revised"]
+
+
+def test_two_copies_of_one_pack_are_told_apart(run):
+    lead = new_study()
+    first = lead.pack(expert=ONE, out="pack")
+    second = Project(shutil.copytree("pack", "copy"))
+    for number in (1, 2):
+        busy = submission(first, reading(number), "busy.sonarfuse")
+    lead.merge(submission(second, reading(3)))
+    assert "not taken" in run("merge", "lead", busy).err
+    assert np.array_equal(lead.layer(ONE, "a")[0], reading(3))
+
+
+def test_the_newest_file_wins_in_any_order_and_a_repeat_hides_no_predecessor(run):
+    lead = new_study()
+    pack = lead.pack(expert=ONE, out="pack")
+    old, new = (submission(pack, reading(n), f"{n}.sonarfuse") for n in (1, 2))
+    lead.merge(old)
+    run("merge", "lead", new, old, "--replace")
+    merged = contents(lead.path)
+    run("merge", "lead", new, old, "--replace")
+    assert contents(lead.path) == merged
+    paint(pack, ONE, reading(3))
+    lead.merge(submission(pack, reading(2)))
+    lead.revert(expert=ONE, image="a")
+    assert np.array_equal(lead.layer(ONE, "a")[0], reading(1))
+
+
+def test_pixels_of_a_removed_class_come_back_from_a_pack():
+    lead = painted_study()
+    change_legend(lead, lambda old: [*old[:2], replace(old[2], removed=True)])
+    pack = lead.pack(expert="simulated-3", out="pack")
+    pack.done(expert="simulated-3")
+    lead.merge(pack.submit(expert="simulated-3", out="3.sonarfuse"))
+    change_legend(lead, lambda old: [*old[:2], replace(old[2], removed=False)])
+    assert np.array_equal(lead.layer("simulated-3", "a")[0], reading(3))
+    assert lead.info()["images"][0]["layers"]["simulated-3"]["done"]
+
+
+def test_names_swapped_by_the_lead_do_not_swap_pixels(run):
+    lead = new_study()
+    pack = lead.pack(expert=ONE, out="pack")
+    change_legend(pack, lambda old: [replace(old[0], name="Rock"), *old[1:]])
+    change_legend(
+        lead, lambda old: [old[0], replace(old[1], name="silt"), replace(old[2], name="sand")]
+    )
+    run("merge", "lead", submission(pack, reading(3)))
+    assert np.array_equal(lead.layer(ONE, "a")[0], reading(3))
 
 
 def test_classes_renamed_and_reordered_by_the_lead_keep_their_pixels(run):

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from sonarfuse import SonarFuseError
 from sonarfuse._base.box import Box
@@ -7,12 +8,14 @@ from sonarfuse.api.ruling import withdrawn
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.manifest import Verdict
 from sonarfuse.study.disputes import find_disputes
+from tests.project.mosaic import read_features
 from tests.study.seabed import (
     BLOB,
     ROCK,
     SAND,
     SHAPE,
     SILT,
+    change_legend,
     fusion_of,
     new_study,
     paint,
@@ -80,6 +83,36 @@ def test_only_a_change_beneath_a_ruling_flags_it(lead):
     assert fusion_of(lead).labels.outdated_rulings() == {ruling.id}
     rule(lead, BLOB, Verdict.FUSION)
     assert fusion_of(lead).labels.outdated_rulings() == set()
+
+
+def test_accepting_the_fusion_rules_only_where_it_has_a_class():
+    project, labels = new_study(), np.zeros(SHAPE, np.uint8)
+    labels[:32, :64] = ROCK
+    paint(project, "simulated-1", labels)
+    rule(project, Box.of(SHAPE), Verdict.FUSION)
+    report = project.report("out")
+    assert report["ruled_pixels"] == report["mapped_pixels"] == 32 * 64
+
+
+def test_a_ruling_whose_class_is_removed_is_flagged_and_rules_nothing(lead):
+    ruling = rule(lead, BLOB, Verdict.CLASS, "rock")
+    change_legend(lead, lambda old: [replace(old[0], removed=True), *old[1:]])
+    fusion = fusion_of(lead)
+    assert (fusion.labels.outdated_rulings(), fusion.final.ruled.any()) == ({ruling.id}, False)
+
+
+def test_a_sample_is_no_longer_wanted_once_the_area_is_ruled_on(lead):
+    rule(lead, BLOB, Verdict.SAMPLE)
+    rule(lead, BLOB, Verdict.CLASS, "silt")
+    lead.fuse("out")
+    assert len(read_features("out/a_needs_sample.gpkg")[0]) == 0
+
+
+def test_shares_stay_within_the_map_at_reliability_0(lead):
+    paint(lead, "simulated-3", reading(3) * (reading(3) == SILT))
+    report = lead.report("out", reliability={"simulated-1": 0, "simulated-2": 0})
+    assert report["compared_pixels"] == report["mapped_pixels"]
+    assert max(row["share"] for row in report["sensitivity"]) <= 1
 
 
 def test_a_ruling_needs_a_reason(lead):

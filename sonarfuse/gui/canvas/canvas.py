@@ -62,6 +62,23 @@ class Panning(Tool):
     drag_pans = True
 
 
+class Picker(Tool):
+    """A click picks a point, and Esc or a click beside the image picks none."""
+
+    cursor = Qt.CursorShape.PointingHandCursor
+    drag_pans = True
+
+    def __init__(self, pick: Callable[[Point | None], None]) -> None:
+        self._pick = pick
+
+    def release(self, point: Point, view: View) -> None:
+        self._pick(point if Box.of(view.shape).holds(*point) else None)
+
+    def key(self, key: Qt.Key) -> None:
+        if key == Qt.Key.Key_Escape:
+            self._pick(None)
+
+
 class Canvas(QWidget):
     hovered = Signal(object)  # a Point, or None
     shown = Signal(object)  # the View, each time that it has changed

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from sonarfuse._base.box import Box
 from sonarfuse.gui.canvas.view import View
 
 _MOST_LABELS = 200
@@ -26,6 +27,11 @@ def draw_tag(painter: QPainter, corner: QPointF, text: str) -> None:
     painter.drawRoundedRect(plate, 3, 3)
     painter.setPen(QColor("white"))
     painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def draw_frame(painter: QPainter, view: View, box: Box) -> None:
+    area = view.rect(box & Box.of(view.shape)).adjusted(-2, -2, 2, 2)
+    outlined(painter, lambda: painter.drawRect(area))
 
 
 def draw_message(painter: QPainter, view: View, text: str) -> None:

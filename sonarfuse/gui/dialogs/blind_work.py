@@ -117,7 +117,7 @@ class MergeDialog(w.Dialog):
         for item in plan.items:
             look = ("alert", "#e08a00") if item.held_back else ("plus-circle", "#1a9850")
             mark = w.icon(*look) if item.changes or item.held_back else w.icon("equal")
-            QListWidgetItem(mark, str(item), self.lines)
+            QListWidgetItem(mark, w.without_flags(str(item)), self.lines)
         self.replace = QCheckBox(
             "Take the layers with a warning too, in the place of this project's"
         )

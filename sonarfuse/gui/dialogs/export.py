@@ -26,6 +26,7 @@ _KINDS = {
         "fused",
         "For each image: rasters and polygons for a GIS, a picture, and all results as HDF5.",
     ),
+    "predictions": ("predicted", "For each image: the assistant's rasters, polygons and picture."),
     "layers": ("exported", "For each image: a TIFF of the labels and one of the certainty."),
 }
 
@@ -35,14 +36,14 @@ class ExportDialog(w.Dialog):
         self,
         parent: QWidget,
         bench: Workbench,
-        kind: Literal["report", "maps", "layers"],
+        kind: Literal["report", "maps", "layers", "predictions"],
         shown: Image,
     ) -> None:
         manifest = bench.manifest
-        if not manifest.experts:
+        if not manifest.experts and kind != "predictions":
             raise InputError("There is nothing to export yet; paint or import a layer first.")
         method = ""
-        if kind != "layers":
+        if kind in ("report", "maps"):
             method = method_in_brief(
                 manifest.settings, counted_experts(manifest, manifest.settings)
             )
@@ -59,12 +60,14 @@ class ExportDialog(w.Dialog):
             everything = f"The whole project ({counted(len(manifest.images), 'image')})"
             self._scope = w.Chooser([(everything, None), (f"Only {shown.name}", [shown.name])])
             self.form.addRow("Images", self._scope)
+        if method:
             self.form.addRow("Settings", w.label(method))
-        if kind == "maps":
+        if kind in ("maps", "predictions"):
             self.polygons = w.Chooser(_GIS_FORMATS)
+            self.form.addRow("Polygons", self.polygons)
+        if kind == "maps":
             self.csv = QCheckBox("A CSV table of each tile's soft label")
             self.csv.setChecked(True)
-            self.form.addRow("Polygons", self.polygons)
             self.form.addRow("Training data", self.csv)
         self.form.addRow("Folder", self.folder)
         self.lay_out(w.hint(f"{explanation} Files of the same names are replaced."), self.form)

@@ -11,10 +11,9 @@ from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import Worker
 from sonarfuse.report.maps import MapKind, TileMap, highlight, make_map
 from sonarfuse.store.manifest import EXCLUSION, NO_DATA
-from sonarfuse.store.settings import Settings
 from sonarfuse.study.conflict import Pair, PairConflict, cell_conflict, pair_conflicts
 from sonarfuse.study.incremental import count_again
-from sonarfuse.study.pipeline import ImageFusion, ImageLabels, counted_experts
+from sonarfuse.study.pipeline import ImageFusion, ImageLabels, Study, counted_experts
 from sonarfuse.study.rulings import Ruled
 
 
@@ -92,9 +91,10 @@ class LiveFusion(QObject):
             self._failed(error)
             return
         if labels is not None:
-            before, settings, wish = self.shown, self._bench.manifest.settings, self.wish
+            before, manifest, wish = self.shown, self._bench.manifest, self.wish
+            study = Study(self._bench.folder, manifest, manifest.settings, (labels.image,))
             self.worker.supersede(
-                lambda progress: _fuse(before, labels, settings, wish, progress),
+                lambda progress: _fuse(before, labels, study, wish, progress),
                 self._take,
                 self._failed,
             )
@@ -122,13 +122,15 @@ class LiveFusion(QObject):
 
 
 def _fuse(
-    before: Shown | None, labels: ImageLabels, settings: Settings, wish: Wish, progress: Progress
+    before: Shown | None, labels: ImageLabels, study: Study, wish: Wish, progress: Progress
 ) -> Shown:
-    earlier = before.fusion if before else None
-    counts = count_again(earlier, labels, settings.tile, part(progress, 0, 0.5))
+    earlier, settings = before.fusion if before else None, study.settings
+    counts = count_again(earlier, labels, settings.tile, part(progress, 0, 0.3))
+    prediction = study.prediction(labels, part(progress, 0.3, 0.5))
     same_inputs = (
         earlier
-        and counts is earlier.counts
+        and counts is earlier.label_counts
+        and prediction is None
         and (
             (
                 earlier.settings,
@@ -143,7 +145,7 @@ def _fuse(
     if earlier and same_inputs:
         fusion = earlier
     else:
-        fusion = ImageFusion(labels, counts, settings, part(progress, 0.5, 0.8))
+        fusion = ImageFusion(labels, counts, settings, part(progress, 0.5, 0.8), prediction)
     lit = _places(fusion, wish.lit)
     if lit is None:
         tile_map = make_map(fusion, wish.kind, wish.other_rule, part(progress, 0.8, 1))

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from sonarfuse.formats.geotiff import Category
 from sonarfuse.gui import widgets as w
-from sonarfuse.report.maps import ColourBar
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.report.maps import ColourBar, TileMap
 
 EXCLUDED = Category("excluded", "#2a2a2a")
 
@@ -23,6 +24,13 @@ class MapKey(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.show_key("", [])
+
+    def show_map(self, tile_map: TileMap | None, bench: Workbench) -> None:
+        items: list[Item] = []
+        if tile_map is not None:
+            items += [tile_map.key] if isinstance(tile_map.key, ColourBar) else tile_map.key
+            items += [EXCLUDED] if bench.image and bench.image.validity.exclusion.chunks else []
+        self.show_key(tile_map.title if tile_map else "", items)
 
     def show_key(self, title: str, items: list[Item]) -> None:
         self.title, self.items = title, items

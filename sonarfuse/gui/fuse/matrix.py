@@ -90,7 +90,7 @@ class HeatMap(QWidget):
         return min(max(map(self.fontMetrics().horizontalAdvance, self._names)) + 14, _MOST_MARGIN)
 
     def _cell_at(self, position: QPointF) -> Cell | None:
-        cells = ((row, col) for row, col in np.ndindex(self._matrix.shape) if row != col)
+        cells = ((row, col) for row, col in np.ndindex(self._matrix.shape))
         return next((cell for cell in cells if self.cell_rect(*cell).contains(position)), None)
 
     def _draw_names(self, painter: QPainter) -> None:

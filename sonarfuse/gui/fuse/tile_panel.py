@@ -37,10 +37,11 @@ class TilePanel(QTextBrowser):
 
 def _experts(fusion: ImageFusion, row: int) -> str:
     lines = []
-    for place, expert in enumerate(fusion.experts):
+    names = [expert.name for expert in fusion.experts]
+    for place, name in enumerate(names + ["the assistant"] * fusion.settings.assistant_votes):
         masses = expert_masses(fusion, row, place)
-        said = ", ".join(f"{escape(name)}&nbsp;{mass:.2f}" for name, mass in masses)
-        lines.append(f"<tr><td>{escape(expert.name)}</td><td>{said or '<i>abstains</i>'}</td></tr>")
+        said = ", ".join(f"{escape(focal)}&nbsp;{mass:.2f}" for focal, mass in masses)
+        lines.append(f"<tr><td>{escape(name)}</td><td>{said or '<i>abstains</i>'}</td></tr>")
     return (
         "<div><b>Each expert's masses</b></div>"
         f"<table cellpadding='3' cellspacing='0'>{''.join(lines)}</table>"

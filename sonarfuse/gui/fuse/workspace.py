@@ -1,10 +1,8 @@
 """The Fuse workspace: a map of the result, with the experts' layers beside it on request."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QTabWidget
 
@@ -13,39 +11,24 @@ from sonarfuse._base.options import Rule
 from sonarfuse.annotation.regions import Point
 from sonarfuse.formats.geotiff import Category
 from sonarfuse.gui import widgets as w
-from sonarfuse.gui.canvas.canvas import Canvas, Tool
+from sonarfuse.gui.canvas.canvas import Canvas, Picker
 from sonarfuse.gui.canvas.grid import CanvasGrid, caption
-from sonarfuse.gui.canvas.marks import outlined
+from sonarfuse.gui.canvas.marks import draw_frame
 from sonarfuse.gui.canvas.rasters import draw_map
 from sonarfuse.gui.canvas.scene import Scene
 from sonarfuse.gui.canvas.view import Samples, View
 from sonarfuse.gui.commands import Commands, Handler
 from sonarfuse.gui.fuse.live import LiveFusion, Wish
-from sonarfuse.gui.fuse.map_key import EXCLUDED, Item, MapKey
+from sonarfuse.gui.fuse.map_key import Item, MapKey
 from sonarfuse.gui.fuse.matrix import ConflictPanel
 from sonarfuse.gui.fuse.settings_panel import MethodPanel, WeightsPanel
 from sonarfuse.gui.fuse.tile_panel import TilePanel
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.work_progress import WorkProgress
 from sonarfuse.gui.workspace import Workspace
-from sonarfuse.report.maps import MEANINGS, ColourBar, MapKind
+from sonarfuse.report.maps import MEANINGS, MapKind
 from sonarfuse.store.manifest import Expert
 from sonarfuse.study.explanation import decision_name
-
-
-class _Picker(Tool):
-    cursor = Qt.CursorShape.PointingHandCursor
-    drag_pans = True
-
-    def __init__(self, pick: Callable[[Point | None], None]) -> None:
-        self._pick = pick
-
-    def release(self, point: Point, view: View) -> None:
-        self._pick(point if Box.of(view.shape).holds(*point) else None)
-
-    def key(self, key: Qt.Key) -> None:
-        if key == Qt.Key.Key_Escape:
-            self._pick(None)
 
 
 class FuseWorkspace(Workspace):
@@ -54,7 +37,7 @@ class FuseWorkspace(Workspace):
         self._bench, self._scene, self._commands = bench, scene, commands
         self.live = LiveFusion(self, bench)
         self._picked: Point | None = None
-        self._picker = _Picker(self._pick)
+        self._picker = Picker(self._pick)
         self._draw_exclusion = scene.labels(lambda: None)
         self.canvas = scene.canvas(self._draw_map, self._draw_picked)
         self.canvas.set_tool(self._picker)
@@ -158,14 +141,9 @@ class FuseWorkspace(Workspace):
         self._scene.changed.emit()
 
     def _show_keys(self) -> None:
-        shown, items = self.live.shown, list[Item]()
-        if shown is not None:
-            key = shown.tile_map.key
-            items = [key] if isinstance(key, ColourBar) else list(key)
-            items += [EXCLUDED] if shown.fusion.labels.validity.exclusion.chunks else []
-        self.key.show_key(shown.tile_map.title if shown else "", items)
+        self.key.show_map(self.live.shown.tile_map if self.live.shown else None, self._bench)
         classes = (Category(e.name, e.colour) for e in self._bench.manifest.legend.values)
-        others: list[Item] = [category for category in classes if category not in items]
+        others: list[Item] = [category for category in classes if category not in self.key.items]
         self._class_key.show_key("Layers", others)
         self._class_key.setVisible(bool(self.views.others and others))
 
@@ -192,5 +170,4 @@ class FuseWorkspace(Workspace):
 
     def _draw_picked(self, painter: QPainter, view: View) -> None:
         if (tile := self._picked_tile()) and (shown := self.live.shown):
-            area = view.rect(Box.cell(*tile, shown.fusion.counts.tile) & Box.of(view.shape))
-            outlined(painter, lambda: painter.drawRect(area.adjusted(-2, -2, 2, 2)))
+            draw_frame(painter, view, Box.cell(*tile, shown.fusion.counts.tile))

@@ -74,7 +74,7 @@ class RulingList(_EntryList[Ruling]):
             item = QTreeWidgetItem([text, str(manifest.rulings.index(ruling) + 1)])
             note = "Undone. " if ruling.withdrawn else ""
             if ruling.id in outdated:
-                note = "The labels beneath have changed since. "
+                note = "Its class or its labels have changed since. "
                 item.setIcon(0, w.icon("alert", "#e08a00"))
             item.setToolTip(0, w.tip(f"{note}{images[ruling.image]}, {text}"))
             font = item.font(0)

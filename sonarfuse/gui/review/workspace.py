@@ -5,8 +5,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 
 from sonarfuse._base.errors import InputError, counted
-from sonarfuse.annotation import inks, regions
-from sonarfuse.annotation.layer import Layer
+from sonarfuse.annotation import regions
 from sonarfuse.annotation.legend import Entry
 from sonarfuse.annotation.regions import Point
 from sonarfuse.formats.geotiff import Category
@@ -25,7 +24,6 @@ from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
 from sonarfuse.gui.work_progress import WorkProgress
 from sonarfuse.gui.workspace import Workspace
-from sonarfuse.report.disputes import verdict_text
 from sonarfuse.report.maps import decision_categories
 from sonarfuse.store.manifest import Expert, Verdict
 from sonarfuse.study.rulings import Ruled
@@ -133,7 +131,7 @@ class ReviewWorkspace(Workspace):
         panel.toggle.setEnabled(ruling is not None)
         panel.toggle.setText("Put it back" if ruling and ruling.withdrawn else "Undo this ruling")
         changed = ruling and ruling.id in self.queue.outdated_rulings
-        panel.ruling_note.setText("The labels beneath it have changed since." if changed else "")
+        panel.ruling_note.setText("Its class or its labels have changed since." if changed else "")
         legend = self._bench.manifest.legend
         key: list[Item] = [Category(entry.name, entry.colour) for entry in legend.values]
         self._key.show_key("Classes", [*key, list(decision_categories(legend).values())[-1]])
@@ -167,8 +165,7 @@ class ReviewWorkspace(Workspace):
             self._bench.show_image(ruling.image)
             self._bench.refresh(wait=True)
             if (image := self._bench.image) and (area := image[ruling.id].layer).chunks:
-                verdict = verdict_text(self._bench.manifest, ruling, self.desk.names)
-                text = f"The area of an earlier ruling: {verdict}."
+                text = f"The area of ruling {self._bench.manifest.rulings.index(ruling) + 1}."
                 self.desk.look_at(Subject(ruling.image, area, text, Ruled(ruling, area).box))
 
     def _take_tool(self) -> None:
@@ -176,14 +173,13 @@ class ReviewWorkspace(Workspace):
 
     def _take_drawn(self, corners: list[Point]) -> None:
         if image := self._bench.image:
-            area, ink = Layer(image.record.ground.shape), inks.covering(inks.MASKED)
+            shape = image.record.ground.shape
             with w.telling_errors(self):
-                drawn = with_progress(
+                area = with_progress(
                     self,
                     "Outlining",
-                    lambda p: area.recoded(regions.polygon(corners, area.box, p), ink),
+                    lambda p: regions.as_mask(partial(regions.polygon, corners, progress=p), shape),
                 )
-                area.apply(drawn)
                 self.desk.look_at(Subject(image.record.id, area, "The area that you drew."))
 
     def _rule(self, verdict: Verdict, choice: Expert | Entry | None) -> None:

@@ -1,0 +1,86 @@
+"""Training, loading, saving and exporting the project's assistant."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from sonarfuse._base.errors import InputError, counted
+from sonarfuse._base.progress import Progress
+from sonarfuse.api.project import Project
+from sonarfuse.api.studies import study_of
+from sonarfuse.assistant.file import load_assistant, save_assistant
+from sonarfuse.gui.commands import Commands, Handler
+from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.export import ExportDialog
+from sonarfuse.gui.errands import Errands
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.study.assistant_file import keep_assistant, kept_assistant
+from sonarfuse.study.prediction import Predictor
+from sonarfuse.study.teaching import train_on
+
+
+class AssistantErrands:
+    def __init__(
+        self, page: QWidget, bench: Workbench, errands: Errands, commands: Commands
+    ) -> None:
+        self._page, self._bench, self._errands, self._commands = page, bench, errands, commands
+
+    def handlers(self) -> dict[str, Handler]:
+        return {
+            "train": self._train,
+            "load_assistant": self._load,
+            "save_assistant": self._save,
+            "export_predictions": self._export,
+        }
+
+    def _train(self) -> None:
+        folder = self._bench.folder
+
+        def train(progress: Progress) -> None:
+            assistant = train_on(study_of(folder, {}), 0, progress)
+            keep_assistant(folder, Predictor(assistant, tuple(n for n, _ in assistant.classes)))
+
+        self._errands.run("Training", train)
+        self._show()
+
+    def _load(self) -> None:
+        folder, legend = self._bench.folder, self._bench.manifest.legend
+        if paths := files.choose_files(self._page, "Choose an assistant", "Assistants", [".h5"]):
+
+            def load(_: Progress) -> None:
+                keep_assistant(
+                    folder, Predictor.by_name(load_assistant(paths[0]), legend, paths[0])
+                )
+
+            self._errands.run("Loading", load)
+            self._show()
+
+    def _save(self) -> None:
+        predictor = self._predictor()
+        start = str(self._bench.folder.path.with_name("assistant.h5"))
+        if name := QFileDialog.getSaveFileName(self._page, "Save the assistant", start, "*.h5")[0]:
+            self._errands.run("Saving", lambda _: save_assistant(Path(name), predictor.assistant))
+
+    def _export(self) -> None:
+        self._predictor()
+        dialog = ExportDialog(self._page, self._bench, "predictions", self._errands.shown_image())
+        if dialog.ask():
+            project, out, images = Project(self._bench.folder.path), dialog.out, dialog.images
+            polygons = dialog.polygons.value
+            written = self._errands.run(
+                "Predicting",
+                lambda p: project.predict(out, images=images, polygons=polygons, progress=p),
+            )
+            self._errands.offer(
+                f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out
+            )
+
+    def _predictor(self) -> Predictor:
+        folder, manifest = self._bench.folder, self._bench.manifest
+        if predictor := self._errands.run("Loading", lambda _: kept_assistant(folder, manifest)):
+            return predictor
+        raise InputError("There is no assistant yet; train one first.")
+
+    def _show(self) -> None:
+        self._bench.refresh(wait=True)
+        self._commands["assist"].trigger()

@@ -1,0 +1,106 @@
+"""The Assistant panel: how good it is, how bold it should be, and what it thinks of a tile."""
+
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QListWidget, QTabWidget, QWidget
+
+from sonarfuse.belief.opinions import classes_in
+from sonarfuse.gui import widgets as w
+from sonarfuse.gui.assist.live import Reading
+from sonarfuse.gui.commands import Commands
+from sonarfuse.gui.fuse.matrix import HeatMap
+from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.report.predictions import score_text
+from sonarfuse.study.explanation import joined
+from sonarfuse.study.prediction import Prediction
+from sonarfuse.study.teaching import PlaceToPaint
+
+_UNTRAINED = (
+    "The assistant learns textures from the fused labels and reads what nobody painted. "
+    "Paint two classes or more, each in a few places, and train it."
+)
+
+
+class AssistPanel(QWidget):
+    def __init__(self, bench: Workbench, commands: Commands) -> None:
+        super().__init__()
+        self._bench = bench
+        self.train = w.button("Train", commands["train"].trigger, "school-outline")
+        self.score = w.label(wrap=True)
+        self.threshold, self._threshold_text = w.slider(1, 99, 50), w.label()
+        self.threshold.setToolTip("The belief that it needs. Higher gives more sets and refusals.")
+        self.threshold.valueChanged.connect(
+            lambda percent: bench.change_settings(lambda _: {"threshold": percent / 100})
+        )
+        self.uses = {
+            "assistant_fills": QCheckBox("Fill unpainted tiles of the final map"),
+            "assistant_votes": QCheckBox("Join the fusion, as one “not sure” source"),
+        }
+        for name, box in self.uses.items():
+            box.clicked.connect(partial(self._use, name))
+        self.story, self.heat_map = w.label(wrap=True), HeatMap()
+        self.heat_map.unsetCursor()
+        self.places, self.look = (
+            QListWidget(),
+            w.button("Look through the project", commands["places"].trigger),
+        )
+        self.tabs = QTabWidget()
+        self.tabs.addTab(
+            w.scrolling(w.column(self.story, self.heat_map, w.STRETCH, margin=8)), "Tile"
+        )
+        self.tabs.addTab(
+            w.holding(w.column(self.look, self.places, margin=6)), "Where to paint next"
+        )
+        slider = w.row(w.label("Threshold"), self.threshold, self._threshold_text)
+        self._trained = w.holding(w.column(slider, *self.uses.values(), self.tabs, spacing=4))
+        layout = w.column(self.train, self.score, self._trained, margin=8, spacing=8)
+        layout.setStretchFactor(self._trained, 1)
+        self.setLayout(layout)
+
+    def show_reading(self, reading: Reading | None, tile: tuple[int, int] | None) -> None:
+        manifest = self._bench.manifest
+        self._trained.setEnabled(manifest.assistant is not None)
+        self.train.setText("Train" if manifest.assistant is None else "Train again")
+        for name, box in self.uses.items():
+            box.setChecked(getattr(manifest.settings, name))
+        if manifest.assistant is None:
+            self.score.setText(_UNTRAINED)
+        self.heat_map.setVisible(bool(reading and tile))
+        self.story.setText("Click a tile to see which classes it confuses there.")
+        if reading is None:
+            return
+        prediction = reading.prediction
+        self.score.setText(score_text(reading.predictor.assistant))
+        self._threshold_text.setText(f"{prediction.threshold:.2f}")
+        if not self.threshold.isSliderDown():
+            with QSignalBlocker(self.threshold):
+                self.threshold.setValue(round(100 * prediction.threshold))
+        if tile is not None:
+            row, evidence = tile[0] * prediction.valid.shape[1] + tile[1], prediction.evidence
+            said = verdict(prediction, tile)
+            self.story.setText(
+                f"{said[0].upper()}{said[1:]}. Confusion {evidence.confusion[row]:.2f}, "
+                f"ignorance {evidence.ignorance[row]:.2f}. Each pair's confusion, with the "
+                "belief in each class on the diagonal:"
+            )
+            self.heat_map.show_matrix(evidence.pair_confusion(row), prediction.legend.classes, None)
+
+    def show_places(self, places: list[PlaceToPaint]) -> None:
+        with QSignalBlocker(self.places):
+            self.places.clear()
+        for place in places:
+            why = "unfamiliar" if place.ignorance >= place.confusion else "confusing"
+            self.places.addItem(f"{place.need:.2f}   {why}, on {place.image.name}")
+        self.tabs.setCurrentIndex(1)
+
+    def _use(self, name: str, *_: object) -> None:
+        used = self.uses[name].isChecked()
+        self._bench.change_settings(lambda _: {name: used})
+
+
+def verdict(prediction: Prediction, tile: tuple[int, int]) -> str:
+    if not prediction.valid[tile]:
+        return "no valid pixel"
+    names = [prediction.legend.class_names[x] for x in classes_in(int(prediction.candidates[tile]))]
+    return f"it says {joined(names, 'or')}" if names else "it has never seen this"

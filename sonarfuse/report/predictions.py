@@ -1,0 +1,141 @@
+"""The assistant's maps, and the files that `predict` writes."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from sonarfuse._base.arrays import Array
+from sonarfuse._base.files import replacing
+from sonarfuse._base.names import file_stem
+from sonarfuse._base.options import GisFormat
+from sonarfuse._base.version import __version__
+from sonarfuse.annotation.legend import Legend, rgb
+from sonarfuse.assistant.model import Assistant
+from sonarfuse.belief.decisions import MIXTURE, UNDECIDED
+from sonarfuse.belief.opinions import classes_in
+from sonarfuse.formats.geotiff import Category
+from sonarfuse.formats.polygons_out import write_features
+from sonarfuse.formats.qgis_style import write_polygon_style
+from sonarfuse.formats.spreadsheet import write_csv
+from sonarfuse.report.gis import grid_attributes, write_raster
+from sonarfuse.report.maps import ColourBar, Stripes, TileMap, decision_categories
+from sonarfuse.report.pictures import Backdrop, write_picture
+from sonarfuse.study.coverage import percent
+from sonarfuse.study.patches import Patches
+from sonarfuse.study.prediction import REFUSED, Prediction
+from sonarfuse.study.teaching import PlaceToPaint
+
+_REFUSAL = Category("never seen this", "#ff2bd1")
+_SET = Category("one of the striped classes", "#ffffff", striped=True)
+
+
+class PredictionKind(StrEnum):
+    PREDICTION = "Prediction"
+    CONFUSION = "Confusion"
+    IGNORANCE = "Ignorance"
+
+
+MEANINGS = {
+    PredictionKind.PREDICTION: "Model-labelled. Stripes show a set: one of those classes.",
+    PredictionKind.CONFUSION: "High where the tile looks like several known classes.",
+    PredictionKind.IGNORANCE: "High where the tile looks like nothing that it learnt from.",
+}
+
+
+def score_text(assistant: Assistant) -> str:
+    score = assistant.score
+    untaught = f" Too few tiles to learn: {', '.join(assistant.untaught)}." * bool(
+        assistant.untaught
+    )
+    return (
+        f"On {score.held_out} that it did not train on, it matches the fused labels on "
+        f"{percent(score.accuracy, 1)} of {score.n_tiles:,} tiles (macro-F1 {score.macro_f1:.2f})."
+        f" Its sets hold that label on {percent(score.coverage, 1)}, with {score.set_size:.2f} "
+        f"classes on average.{untaught}"
+    )
+
+
+def prediction_map(prediction: Prediction, kind: PredictionKind) -> TileMap:
+    tile, valid = prediction.tile, prediction.valid > 0
+    if kind is not PredictionKind.PREDICTION:
+        bar = ColourBar.named("plasma" if kind is PredictionKind.CONFUSION else "viridis", 1.0)
+        values = prediction.on_grid(getattr(prediction.evidence, kind.lower()))
+        colours = np.vstack([np.column_stack([bar.colours, [255] * 256]), [0] * 4]).astype(np.uint8)
+        return TileMap(
+            str(kind), colours, np.where(valid, np.rint(values * 255), 256).astype(int), tile, bar
+        )
+    sets, index = np.unique(prediction.candidates, return_inverse=True)
+    classes = prediction.legend.classes
+    bands = [[classes[x].colour for x in classes_in(s)] or [_REFUSAL.colour] for s in sets.tolist()]
+    colours = np.array([*((*rgb(band[0]), 255) for band in bands), (0,) * 4], np.uint8)
+    named = classes_in(int(np.bitwise_or.reduce(sets)))
+    key = (*(Category(classes[x].name, classes[x].colour) for x in named), _SET, _REFUSAL)
+    index = np.where(valid, index.reshape(valid.shape), len(sets))
+    return TileMap(
+        str(kind), colours, index, tile, key, Stripes.of(len(colours), dict(enumerate(bands)))
+    )
+
+
+def write_prediction(
+    prediction: Prediction, backdrop: Backdrop, out: Path, polygons: GisFormat
+) -> None:
+    image, evidence, tile = prediction.image, prediction.evidence, prediction.tile
+    stem, categories = file_stem(image.name), _categories(prediction.legend)
+    names = ("plausibility", "belief", "confusion", "ignorance")
+    arrays: dict[str, Array] = {name: prediction.on_grid(getattr(evidence, name)) for name in names}
+    arrays.update(
+        candidates=prediction.candidates, prediction=prediction.codes, valid_pixels=prediction.valid
+    )
+    with replacing(out / f"{stem}.h5") as draft, h5py.File(draft, "w") as file:
+        file.attrs.update(classes=prediction.legend.class_names, version=__version__, tile=tile)
+        file.attrs.update(threshold=prediction.threshold, **grid_attributes(image.ground, tile))
+        for name, values in arrays.items():
+            file.create_dataset(name, data=values, compression="gzip", compression_opts=1)
+
+    def raster(name: str, values: Array, no_data: float, key: dict[int, Category] | None) -> None:
+        path = out / f"{stem}_{name}.tif"
+        write_raster(path, lambda tiles: values[tiles.slices], image.ground, tile, no_data, key)
+
+    measures = {
+        "belief": arrays["belief"].max(axis=2),
+        **{name: arrays[name] for name in names[2:]},
+    }
+    raster("prediction", prediction.codes, 0, categories)
+    for name, values in measures.items():
+        raster(
+            name, np.where(prediction.valid > 0, values, np.nan).astype(np.float32), np.nan, None
+        )
+    if polygons is not GisFormat.NONE:
+        kinds = prediction.candidates.astype(np.int64) << 8 | prediction.codes
+        patches = Patches.of(kinds, image.ground, tile, prediction.valid)
+        codes = patches.common(prediction.codes)
+        columns = {
+            "class": np.array([categories[code].name for code in codes], object),
+            "prediction": codes.astype(np.int32),
+            **patches.columns(prediction.candidates, prediction.legend),
+            **{name: patches.mean(values) for name, values in measures.items()},
+        }
+        path = out / f"{stem}_polygons.{polygons}"
+        write_features(path, patches.outlines(), columns, image.ground)
+        write_polygon_style(path, "prediction", categories)
+    title = (
+        f"{image.name}: model-labelled\ntiles of {tile} px, threshold {prediction.threshold:.2f}"
+    )
+    tile_map = prediction_map(prediction, PredictionKind.PREDICTION)
+    write_picture(out / f"{stem}_prediction.png", backdrop, tile_map, title, None)
+
+
+def write_places(path: Path, places: Sequence[PlaceToPaint]) -> None:
+    rows = (
+        (p.image.name, p.box.top, p.box.bottom, p.box.left, p.box.right, p.ignorance, p.confusion)
+        for p in places
+    )
+    write_csv(path, [("image", "top", "bottom", "left", "right", "ignorance", "confusion"), *rows])
+
+
+def _categories(legend: Legend) -> dict[int, Category]:
+    classes = {code: c for code, c in decision_categories(legend).items() if code < MIXTURE}
+    return {**classes, REFUSED: _REFUSAL, UNDECIDED: Category("set", _SET.colour, striped=True)}

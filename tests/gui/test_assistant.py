@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QPoint
+
+from sonarfuse import Project
+from tests.gui.driver import accept, click, pick, press
+from tests.study.textured import STRANGE, textured_study
+
+
+@pytest.fixture
+def teacher(user, tmp_path, monkeypatch):
+    """With a trained assistant, at the unpainted image."""
+    monkeypatch.chdir(tmp_path)
+    user.open(textured_study().path)
+    user.paint_as("simulated-1")
+    user.keys("Ctrl+4", "D")
+    click(user.page.assist.panel.train)
+    user.settle()
+    return user
+
+
+def test_maps_tiles_and_the_threshold(teacher):
+    assist = teacher.page.assist
+    assert "did not train on" in assist.panel.score.text()
+    assert assist.describe(100, 60) == "it says rock"
+    teacher.drag((120, 430))
+    assert assist.panel.story.text().startswith("It has never seen this")
+    assert assist.panel.heat_map.isVisible()
+    assist.panel.threshold.setValue(99)
+    pick(assist.maps, "Ignorance")
+    teacher.settle()
+    assert (assist.key.title, assist.live.reading.prediction.threshold) == ("Ignorance", 0.99)
+    with teacher.answering(accept, press("Close")):
+        teacher.command("export_predictions")
+    assert Path("lead/predicted/b_prediction.tif").is_file()
+
+
+def test_where_to_paint_next_leads_to_the_strange_area(teacher):
+    teacher.keys("A")
+    teacher.command("places")
+    teacher.page.assist.panel.places.setCurrentRow(0)
+    assert "unfamiliar, on b" in teacher.page.assist.panel.places.currentItem().text()
+    assert teacher.bench.image.record.name == "b"
+    assert not (teacher.canvas.view.visible & STRANGE).empty
+
+
+def test_accepting_is_one_undo_step_and_marks_the_layer(teacher):
+    teacher.keys("Ctrl+1", "3")
+    teacher.drag((50, 50))
+    teacher.keys("Ctrl+4")
+    teacher.settle()
+    teacher.command("accept")
+    teacher.drag((-9, -9), (-9, 150), (150, 150), (150, -9))
+    teacher.settle()
+    labels, certainty = Project("lead").layer("simulated-1", "b")
+    assert labels[[50, 120, 200], [50, 120, 120]].tolist() == [3, 1, 0]
+    assert certainty[120, 120] == 3
+    Project("lead").report("out")
+    assert "simulated-1 accepted suggestions" in Path("out/report.html").read_text(encoding="utf-8")
+    teacher.keys("Ctrl+Z")
+    assert teacher.classes()[[50, 120], [50, 120]].tolist() == [3, 0]
+
+
+def test_its_part_in_the_map_is_a_setting_that_the_commands_share(teacher):
+    for box in teacher.page.assist.panel.uses.values():
+        click(box, QPoint(8, 8))
+    teacher.keys("Ctrl+2")
+    teacher.settle()
+    teacher.drag((100, 60))
+    assert "the assistant" in teacher.page.fuse.tile.toPlainText()
+    assert Project("lead").report("out")["model_labelled_pixels"] > 0

@@ -7,6 +7,7 @@ Burguera and Bonin-Font, J. Mar. Sci. Eng. 8:557 (2020).
 import argparse
 import time
 from dataclasses import fields
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,17 @@ from sklearn.preprocessing import StandardScaler
 
 from sonarfuse._base.arrays import Array
 from sonarfuse.assistant.features import tile_features
+from sonarfuse.assistant.recipe import RECIPE, Recipe
 from sonarfuse.assistant.training import Examples, train
 from sonarfuse.formats.sonar_image import SonarImage
 
 CLASSES = ((1, "other"), (2, "rock"), (3, "rippled sand"))
 MASK_VALUES = (0, 127, 255)
 N_TRANSECTS = 4
+CHOICES = [
+    Recipe(prototypes=prototypes, width=width, balance=balance)
+    for prototypes, width, balance in product((12, 24, 48), (0.4, 0.6, 1.0), (0, 0.25, 0.5))
+]
 
 
 def read_strips(folder: Path, tile: int) -> Examples:
@@ -44,7 +50,7 @@ def read_strips(folder: Path, tile: int) -> Examples:
                 features.reshape(-1, n_features),
                 counts.argmax(axis=0),
                 counts.max(axis=0) / counts.sum(axis=0),
-                np.full(rows * cols, number),
+                np.full(rows * cols, number // 2),  # the self-test keeps the two sides together
                 np.indices((rows, cols)).reshape(2, -1).T,
             )
         )
@@ -74,9 +80,16 @@ def pointing_auroc(confusion: Array, predicted: Array, labels: Array) -> float:
     return float(np.average(areas, weights=counts))
 
 
-def measure(known: Examples, test: Examples, tile: int, seed: int) -> dict[str, float]:
+def choose(known: Examples, tile: int, seed: int) -> Recipe:
+    """The best by the self-test, which leaves out each of the known transects in turn."""
+    return max(CHOICES, key=lambda r: train(known, CLASSES, tile, seed, recipe=r).score.macro_f1)
+
+
+def measure(
+    known: Examples, test: Examples, recipe: Recipe, tile: int, seed: int
+) -> dict[str, float]:
     start = time.perf_counter()
-    assistant = train(known, CLASSES, tile, seed)
+    assistant = train(known, CLASSES, tile, seed, recipe=recipe)
     figures = {"seconds to train": time.perf_counter() - start, "tiles tested": len(test.labels)}
     evidence, labels = assistant.read(test.features), test.labels
     for name, scores in {
@@ -101,7 +114,8 @@ def measure(known: Examples, test: Examples, tile: int, seed: int) -> dict[str, 
     for x, (_, left_out) in enumerate(CLASSES):
         rest = only(known, known.labels != x)
         doubts = {name: 1 - p.max(axis=1) for name, p in rivals(rest, test.features, seed).items()}
-        doubts["assistant"] = train(rest, CLASSES, tile, seed).read(test.features).ignorance
+        unaware = train(rest, CLASSES, tile, seed, recipe=recipe)
+        doubts["assistant"] = unaware.read(test.features).ignorance
         figures[f"new-class AUROC, assistant without {left_out}"] = roc_auc_score(
             labels == x, doubts["assistant"]
         )
@@ -114,14 +128,17 @@ def measure(known: Examples, test: Examples, tile: int, seed: int) -> dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds images/ and masks/")
-    parser.add_argument("--tile", type=int, default=16)
+    parser.add_argument("--tile", type=int, default=32)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--built-in", action="store_true", help="the product's own settings")
     options = parser.parse_args()
     strips = read_strips(options.folder, options.tile)
     folds = []
     for transect in range(N_TRANSECTS):
-        held = strips.images // 2 == transect
-        folds.append(measure(only(strips, ~held), only(strips, held), options.tile, options.seed))
+        held = strips.images == transect
+        known = only(strips, ~held)
+        recipe = RECIPE if options.built_in else choose(known, options.tile, options.seed)
+        folds.append(measure(known, only(strips, held), recipe, options.tile, options.seed))
     print("| Left out |", *(f"{2 * t:02}/{2 * t + 1:02} |" for t in range(N_TRANSECTS)), "Mean |")
     print("|---" * (N_TRANSECTS + 2) + "|")
     for name in sorted(folds[0]):

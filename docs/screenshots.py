@@ -3,7 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QPoint, QSettings, Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
 from sonarfuse import Project
@@ -34,6 +35,10 @@ def tour(window: MainWindow, sample: Project) -> None:
     page.review.panel.disputes.pick(1)
     page.review.panel.reason.setText("Only the brightness differs; take a grab here")
     shoot(window, "review")
+    window.commands["train"].trigger()
+    shoot(window, "assistant")
+    QTest.mouseClick(page.assist.canvas, Qt.MouseButton.LeftButton, pos=QPoint(577, 180))
+    shoot(window, "assistant")
     pack = sample.pack(expert="simulated-4", out=sample.path.with_name("pack"))
     pack.import_(sample.path / "truth", expert="simulated-4")
     file = pack.submit(expert="simulated-4", out=pack.path / "simulated-4.sonarfuse")

@@ -24,7 +24,7 @@ _LEAST_DISTANCE = 0.7  # in few dimensions prototypes crowd, and tiny units woul
 @dataclass(frozen=True, eq=False)
 class Embedding:
     origin: Floats  # (F,)
-    metric: Floats  # (F, F), into the space where distances are taken
+    scale: Floats  # (F,), into the space where distances are taken
     prototypes: Floats  # (U, F), in that space
     width: float  # of a unit
     reach: float  # the distance from the nearest prototype at which familiarity is a half
@@ -38,7 +38,7 @@ class Embedding:
 
         Gaussian units that sum to one bend the boundaries; the coordinates carry the trends.
         """
-        points = (features - self.origin) @ self.metric
+        points = (features - self.origin) * self.scale
         squares = _squared_distances(points, self.prototypes)
         gaussians = softmax(squares / (-2 * self.width**2), axis=1)
         units = np.hstack([gaussians, points / self.reach])
@@ -55,8 +55,8 @@ def fit_embedding(
 ) -> Embedding:
     """``labels`` count from 0, and each of them occurs."""
     origin = np.average(features, axis=0, weights=weights)
-    metric = _metric(features - origin, labels, weights, recipe)
-    points = (features - origin) @ metric
+    scale = _scale(features - origin, labels, weights)
+    points = (features - origin) * scale
     n_classes = int(labels.max()) + 1
     most = min(recipe.prototypes, _MOST_UNITS // n_classes)
     prototypes = np.concatenate(
@@ -66,29 +66,20 @@ def fit_embedding(
     nearest = np.sqrt(_squared_distances(sample, prototypes).min(axis=1))
     typical, unusual = np.maximum(np.quantile(nearest, (0.5, 0.99)), _LEAST_DISTANCE)
     width, reach = recipe.width * typical, recipe.reach * unusual
-    return Embedding(origin, metric, prototypes, float(width), float(reach))
+    return Embedding(origin, scale, prototypes, float(width), float(reach))
 
 
-def _metric(centred: Floats, labels: Integers, weights: Floats, recipe: Recipe) -> Floats:
-    """Whiten within classes, then stretch what parts them.
+def _scale(centred: Floats, labels: Integers, weights: Floats) -> Floats:
+    """Make each feature's spread within classes one.
 
-    No direction is dropped: one that is useless for the known classes may reveal a new one.
+    None is dropped: a feature that is useless for the known classes may reveal a new one. Nor are
+    they decorrelated, which would magnify noise until it hid that.
     """
-    n_features, shares = centred.shape[1], weights / weights.sum()
+    shares = weights / weights.sum()
     members = (labels == np.arange(labels.max() + 1)[:, None]) * shares
     means = members @ centred / members.sum(axis=1, keepdims=True)
-    residuals = centred - means[labels]
-    variance = shares @ residuals**2 + 1e-3 * (shares @ centred**2)
-    scale = 1 / np.sqrt(np.where(variance > 1e-12, variance, 1))
-    residuals *= scale
-    shrinkage = max(recipe.shrinkage, n_features / (n_features + len(centred)))
-    within = (1 - shrinkage) * (residuals.T * shares) @ residuals + shrinkage * np.eye(n_features)
-    values, vectors = np.linalg.eigh(within)
-    whiten = scale[:, None] * vectors / np.sqrt(values)
-    parting = np.linalg.svd(means @ whiten, full_matrices=False)[2][: len(means) - 1]
-    # The stretch lifts a few directions above many; it has no use where they are all there is.
-    extra = (recipe.emphasis - 1) * (1 - len(parting) / n_features)
-    return np.asarray(whiten + extra * whiten @ parting.T @ parting)
+    variance = shares @ (centred - means[labels]) ** 2 + 1e-3 * (shares @ centred**2)
+    return np.asarray(1 / np.sqrt(np.where(variance > 1e-12, variance, 1)))
 
 
 def _cluster(points: Floats, most: int, rng: np.random.Generator) -> Floats:

@@ -26,9 +26,10 @@ from sonarfuse.assistant.network import Network
 
 FORMAT = 1  # raise it when the features change too: the numbers mean nothing without them
 
-_ARRAYS = ("origin", "metric", "prototypes", "weights")
+_ARRAYS = ("origin", "scale", "prototypes", "weights")
 _MOST_FILE_BYTES = 64 << 20
 _MOST_VALUES = 1 << 21
+_MOST_UNITS = 4096  # reading tiles takes memory in proportion
 _LARGEST = 1e12  # so that no product in reading a tile overflows
 _Length = Annotated[float, msgspec.Meta(ge=1 / _LARGEST, le=_LARGEST)]
 
@@ -119,11 +120,11 @@ def _read(file: h5py.File, name: str, kinds: str) -> Array:
 def _assemble(header: _Header, numbers: list[Array]) -> Assistant:
     sound = all((np.abs(values.astype(np.float64)) <= _LARGEST).all() for values in numbers)
     _require(sound, "holds numbers that are not finite or far too large")
-    origin, metric, prototypes, weights = (values.astype(np.float64) for values in numbers)
+    origin, scale, prototypes, weights = (values.astype(np.float64) for values in numbers)
     f, u, k = origin.size, len(prototypes), len(header.taught)
-    fitting = [values.shape for values in numbers] == [(f,), (f, f), (u, f), (u + f, k)]
+    fitting = [values.shape for values in numbers] == [(f,), (f,), (u, f), (u + f, k)]
     _require(fitting and f and u, "has arrays that do not fit together")
-    _require(u <= 4096, "has an oversized array of prototypes")
+    _require(u + f <= _MOST_UNITS, "has oversized arrays")
 
     n_classes, score = len(header.classes), header.score
     for _, name in header.classes:
@@ -133,6 +134,6 @@ def _assemble(header: _Header, numbers: list[Array]) -> Assistant:
     _require(distinct and in_order, "has a legend that does not fit its classes")
     shares = (score.accuracy, score.macro_f1, score.coverage, score.set_size / (k + 1e-6))
     _require(all(0 <= x <= 1 for x in shares) and score.n_tiles > 0, "has an impossible score")
-    embedding = Embedding(origin, metric, prototypes, header.width, header.reach)
+    embedding = Embedding(origin, scale, prototypes, header.width, header.reach)
     network = Network(embedding, weights)
     return Assistant(header.classes, header.tile, header.threshold, score, header.taught, network)

@@ -10,7 +10,7 @@ _FOLDS = 4
 _BLOCK_SIDES = (16, 8, 4, 2)  # tiles
 _LEAST_LEFT = 0.1  # of each class's tiles must stay in training, whichever fold is held out
 _THRESHOLDS = np.arange(50, 100) / 100
-_WANTED_COVERAGE = 0.98  # above the 97 % that is the aim on new images
+_WANTED_COVERAGE = 0.97
 _NEAR_ENOUGH = 0.002
 
 

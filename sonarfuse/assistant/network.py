@@ -64,7 +64,9 @@ def fit_network(
     progress: Progress = silent,
 ) -> Network:
     """Adam, on batches drawn by weight. ``labels`` count from 0, and each of them occurs."""
-    weights = weights / np.bincount(labels, weights)[labels] ** recipe.balance
+    totals = np.bincount(labels, weights)
+    wanted = np.maximum((totals / totals.max()) ** (1 - recipe.balance), recipe.least_share)
+    weights = weights * (wanted / totals)[labels]
     embedding = fit_embedding(features, labels, weights, rng, recipe, part(progress, 0, 0.2))
     units = np.empty((len(features), embedding.n_units), np.float32)
     log_familiarity = np.empty(len(features))

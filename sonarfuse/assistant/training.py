@@ -14,7 +14,7 @@ from sonarfuse.assistant.features import checked_tile
 from sonarfuse.assistant.holdout import choose_threshold, score, split
 from sonarfuse.assistant.model import Assistant
 from sonarfuse.assistant.network import Network, fit_network
-from sonarfuse.assistant.recipe import RECIPE
+from sonarfuse.assistant.recipe import RECIPE, Recipe
 
 MIN_TILES = 10  # of a class, for it to be taught
 _MOST_TILES = 24_000
@@ -37,6 +37,7 @@ def train(
     tile: int,
     seed: int = 0,
     progress: Progress = silent,
+    recipe: Recipe = RECIPE,
 ) -> Assistant:
     """Train once for each held-out fold to get the score and threshold, then on all the tiles."""
     tile = checked_tile(tile)
@@ -64,7 +65,7 @@ def train(
     folds, held_out = found
 
     def fit(chosen: Array, report: Progress) -> Network:
-        return fit_network(features[chosen], labels[chosen], weights[chosen], rng, RECIPE, report)
+        return fit_network(features[chosen], labels[chosen], weights[chosen], rng, recipe, report)
 
     logits = np.empty((len(rows), len(taught)))
     for fold, report in steps(np.unique(folds).tolist(), part(progress, 0, 0.75)):

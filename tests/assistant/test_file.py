@@ -34,7 +34,7 @@ def test_round_trip(assistant, path):
         ("origin", {"data": ["a", "b"]}, "plain numbers"),
         ("origin", {"data": np.zeros(2), "compression": "gzip"}, "plain numbers"),
         ("origin", {"shape": (2,), "dtype": "f8", "external": "other.bin"}, "outside itself"),
-        ("metric", {"shape": (10**5, 10**5), "dtype": "f8"}, "oversized"),
+        ("prototypes", {"shape": (10**5, 10**5), "dtype": "f8"}, "oversized"),
     ],
 )
 def test_bad_arrays(path, name, options, message):

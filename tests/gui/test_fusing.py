@@ -74,7 +74,7 @@ def test_with_nobody_to_fuse_the_window_says_so(user, project):
     assert "No expert counts" in user.page.banner.text()
 
 
-@pytest.mark.parametrize("workspace", ["Ctrl+1", "Ctrl+2", "Ctrl+3"])
+@pytest.mark.parametrize("workspace", ["Ctrl+1", "Ctrl+2", "Ctrl+3", "Ctrl+4"])
 def test_the_window_fits_a_small_laptop(lead, workspace):
     lead.keys(workspace)
     least = lead.window.minimumSizeHint()

@@ -1,5 +1,7 @@
 """Finding the distinct rows of a table, in linear time where ``np.unique`` would sort."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from sonarfuse._base.arrays import Array, Integers
@@ -12,22 +14,30 @@ def distinct_rows(rows: Array) -> tuple[Array, Integers]:
     ``rows`` has any shape after its first axis, and items of four or eight bytes.
     """
     words = np.ascontiguousarray(rows).reshape(len(rows), int(np.prod(rows.shape[1:])))
+    words = words.view(np.uint32)
     slots = np.full(1 << (2 * len(rows)).bit_length(), -1, np.int32)
     firsts, index = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
-    n_distinct = _number_rows(words.view(np.uint32), slots, firsts, index)
-    return rows[firsts[:n_distinct]], index
+    n_distinct = _number_rows(words, _factors(words.shape[1]), slots, firsts, index)
+    return rows if n_distinct == len(rows) else rows.take(firsts[:n_distinct], axis=0), index
+
+
+@lru_cache(maxsize=8)
+def _factors(n_words: int) -> Array:
+    return np.random.default_rng(0).integers(1 << 64, size=n_words, dtype=np.uint64) | np.uint64(1)
 
 
 @kernel
 def _same(words: Array, a: int, b: int) -> bool:
     difference = np.uint32(0)
     for column in range(words.shape[1]):
-        difference |= words[a, column] ^ words[b, column]
+        difference = np.uint32(difference | words[a, column] ^ words[b, column])
     return bool(difference == 0)
 
 
 @kernel
-def _number_rows(words: Array, slots: Integers, firsts: Integers, index: Integers) -> int:
+def _number_rows(
+    words: Array, factors: Array, slots: Integers, firsts: Integers, index: Integers
+) -> int:
     n_distinct = 0
     last_slot = len(slots) - 1
     for row in range(len(words)):
@@ -35,10 +45,9 @@ def _number_rows(words: Array, slots: Integers, firsts: Integers, index: Integer
             index[row] = index[row - 1]
             continue
         digest = np.uint64(0)
-        for column in range(words.shape[1]):
-            digest = (digest ^ np.uint64(words[row, column])) * np.uint64(0x9E3779B97F4A7C15)
-            digest ^= digest >> np.uint64(32)
-        slot = int(digest >> np.uint64(1)) & last_slot
+        for column in range(words.shape[1]):  # a sum of products, which vectorises
+            digest += np.uint64(words[row, column]) * factors[column]
+        slot = int(digest >> np.uint64(33)) & last_slot
         while slots[slot] >= 0 and not _same(words, row, firsts[slots[slot]]):
             slot = (slot + 1) & last_slot
         if slots[slot] < 0:

@@ -1,18 +1,19 @@
 """Fusion of plain arrays, with no project around them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sonarfuse._base import options
-from sonarfuse._base.arrays import Array, Bytes, Floats
-from sonarfuse._base.box import Box
+from sonarfuse._base.arrays import Array, Floats
 from sonarfuse._base.distinct import distinct_rows
 from sonarfuse._base.errors import InputError
-from sonarfuse._base.options import N_LEVELS, Criterion, Model, Rule
+from sonarfuse._base.options import Criterion, Model, Rule
 from sonarfuse.belief.fusion import Fused, FusionResult
-from sonarfuse.tiles.counting import Pixels, count_tiles
+from sonarfuse.belief.opinions import by_tile
+from sonarfuse.tiles.counting import count_tiles
+from sonarfuse.tiles.encoding import pixels_of
 
 _ROUNDING = 1e-6  # how far above 1 an opinion may add up, which allows for float32
 
@@ -39,20 +40,20 @@ def fuse_opinions(
     if given.ndim < 2:
         raise InputError(f"weights must have the shape (experts, ..., classes), not {given.shape}.")
     n_experts, n_classes = _checked_sizes(given.shape[0], given.shape[-1])
-    by_tile = np.moveaxis(given.reshape(n_experts, -1, n_classes), 0, 1)
-    table = np.array(by_tile, np.float64, order="C")
-    if not table.min(initial=0) >= 0:
+    by_expert = np.ascontiguousarray(given, np.float64).reshape(n_experts, -1, n_classes)
+    table, in_range, largest_sum = by_tile(by_expert)
+    if not in_range:
         raise InputError("weights must not be negative or NaN.")
-    sums = np.einsum("tnk->tn", table)
-    if sums.max(initial=0) > 1 + _ROUNDING:
-        raise InputError(f"An expert's weights on a tile add up to {sums.max():g}, more than 1.")
-    if sums.max(initial=0) > 1:
-        table /= np.maximum(sums, 1)[:, :, None]
+    if largest_sum > 1 + _ROUNDING:
+        raise InputError(f"An expert's weights on a tile add up to {largest_sum:g}, more than 1.")
+    if largest_sum > 1:
+        table /= np.maximum(table.sum(axis=2, keepdims=True), 1)
     if reliability is not None:
         table *= _reliabilities(reliability, n_experts)
     index = None
     if method[1].redistributes or method[2] is Criterion.MASS:  # else fusing is the cheaper
         table, index = distinct_rows(table)
+        index = None if len(table) == len(index) else index
     return FusionResult(Fused(table, *method), given.shape[1:-1], index)
 
 
@@ -94,40 +95,11 @@ def fuse_labels(
     tile = options.whole_number("tile", tile, 1, options.MAX_TILE)
     weighing = options.level_weights(certainty_weights), options.share("min_share", min_share)
     factors = 1.0 if reliability is None else _reliabilities(reliability, n_experts)
-
-    def codes(box: Box) -> Iterator[Bytes]:
-        for expert, layer in enumerate(layers):
-            level = None if levels is None else levels[expert][box.slices]
-            yield _encode(layer[box.slices], level, n_classes)
-
-    slot_of_code = np.maximum(np.arange(256, dtype=np.int16) - N_LEVELS, -1)
-    pixels = Pixels(
-        (shape[0], shape[1]),
-        n_experts,
-        n_classes,
-        slot_of_code,
-        codes,
-        valid=lambda box: None if mask is None else mask[box.slices],
-    )
-    counts = count_tiles(pixels, tile)
-    fused = Fused(counts.weights(*weighing) * factors, *method)
+    counts = count_tiles(pixels_of(layers, levels, mask, n_classes), tile)
+    weights = counts.weights(*weighing)
+    weights *= factors
+    fused = Fused(weights, *method)
     return FusionResult(fused, counts.index.shape, counts.index)
-
-
-def _encode(labels: Array, levels: Array | None, n_classes: int) -> Bytes:
-    """One byte a pixel: class * 3 + level - 1, which is below 3 where unpainted."""
-    if labels.max() > n_classes or (labels.dtype.kind == "i" and labels.min() < 0):
-        wrong = labels[(labels < 0) | (labels > n_classes)][0]
-        raise InputError(f"labels holds {wrong}; with n_classes={n_classes} use 0 to {n_classes}.")
-    codes: Bytes = labels.astype(np.uint8, copy=False) * np.uint8(N_LEVELS)
-    if levels is not None:
-        if levels.min() < 1 or levels.max() > N_LEVELS:
-            levels = np.where(labels == 0, 1, levels)
-            if (wrong := levels[(levels < 1) | (levels > N_LEVELS)]).size:
-                raise InputError(f"certainty holds {wrong[0]} on a painted pixel; use 1, 2 or 3.")
-        codes += levels.astype(np.uint8, copy=False)
-        codes -= 1
-    return codes
 
 
 def _array(name: str, values: object, kinds: str, what: str) -> Array:

@@ -1,5 +1,7 @@
 """Refusing, before it starts, work that grows exponentially with the experts."""
 
+from functools import reduce
+
 import numpy as np
 
 from sonarfuse._base.arrays import ClassSets, Floats
@@ -12,8 +14,8 @@ MAX_INTERSECTIONS = 1 << 22  # on one tile; about 120 MB
 
 def pcr5_steps(masses: Floats, doubt: Floats, conflict: Floats) -> Floats:
     """The number of choices that PCR5 walks on each tile, or a refusal."""
-    n_focal = np.count_nonzero(masses, axis=2) + (doubt > 0)
-    steps: Floats = np.prod(n_focal, axis=1, dtype=np.float64) * (conflict > 0)
+    n_focal = np.einsum("tnd->tn", (masses > 0).view(np.uint8)) + (doubt > 0)
+    steps: Floats = reduce(np.multiply, n_focal.T, (conflict > 0).astype(np.float64))
     if steps.sum() > MAX_STEPS or steps.max(initial=0) > MAX_STEPS_ON_A_TILE:
         raise TooCostlyError(
             f"PCR5 would have to list {steps.sum():.1e} combinations of these experts' opinions, "

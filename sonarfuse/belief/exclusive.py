@@ -19,7 +19,8 @@ _U = np.arange(-4.2, 16.0 + _STEP, _STEP)
 _NODES = np.exp(_U - np.exp(-_U))
 _NODE_WEIGHTS = _STEP * _NODES * (1 + np.exp(-_U))
 # PCR6 is integrated when it has more choices than this for each focal element.
-_BREAK_EVEN = 60
+_BREAK_EVEN = 120
+_MOST_LISTED = 4096
 
 
 @kernel
@@ -70,35 +71,38 @@ def redistribute(
     n_focal = np.empty(n_experts, np.int64)
     scratch = np.empty((3, max(n_experts, n_elements) + 1))
     stacks = np.empty((2, n_experts + 1), np.int64)
+    listed, named = np.empty((2, _MOST_LISTED)), np.empty(_MOST_LISTED, np.int64)
     for tile in range(n_tiles):
         if conflict[tile] == 0.0:
             continue
         n, n_choices, all_focal = 0, 1.0, 0
         for expert in range(n_experts):
             count = 0
-            for x in range(n_elements + 1):
-                mass = masses[tile, expert, x] if x < n_elements else doubt[tile, expert]
-                if mass > 0.0 and (x < n_elements or count > 0):
-                    focal[n, count], element[n, count] = mass, x
-                    count += 1
+            for x in range(n_elements):
+                focal[n, count], element[n, count] = masses[tile, expert, x], x
+                count += masses[tile, expert, x] > 0.0
             if count > 0:
+                focal[n, count], element[n, count] = doubt[tile, expert], n_elements
+                count += doubt[tile, expert] > 0.0
                 n_focal[n] = count
                 n, n_choices, all_focal = n + 1, n_choices * count, all_focal + count
         meets, out = in_ignorance[tile], shares[tile]
-        if by_product or n_choices <= _BREAK_EVEN * all_focal:
-            _enumerate(focal, element, n_focal[:n], meets, by_product, scratch, stacks, out)
+        if by_product:
+            _walk_pcr5(focal, element, n_focal, n, meets, scratch, stacks, out)
+        elif n_choices <= min(_BREAK_EVEN * all_focal, _MOST_LISTED):
+            _list_pcr6(focal, element, n_focal, n, meets, listed, named, out)
         else:
             _integrate_pcr6(focal, element, n_focal[:n], meets, out)
     return shares
 
 
 @kernel
-def _enumerate(
+def _walk_pcr5(
     focal: Floats,
     element: Integers,
     n_focal: Integers,
+    n_experts: int,
     in_ignorance: Bools,
-    by_product: bool,
     scratch: Floats,
     stacks: Integers,
     shares: Floats,
@@ -126,9 +130,9 @@ def _enumerate(
             claim[x], chosen[n_chosen] = mass, x
             n_chosen += 1
         else:
-            claim[x] = claim[x] * mass if by_product else claim[x] + mass
+            claim[x] *= mass
         product[depth + 1] = product[depth] * mass
-        if depth + 1 < len(n_focal):
+        if depth + 1 < n_experts:
             depth += 1
             choice[depth] = -1
             continue
@@ -142,6 +146,44 @@ def _enumerate(
         scale = product[depth + 1] / claims
         for i in range(n_chosen):
             shares[chosen[i]] += claim[chosen[i]] * scale
+
+
+@kernel
+def _list_pcr6(
+    focal: Floats,
+    element: Integers,
+    n_focal: Integers,
+    n_experts: int,
+    in_ignorance: Bools,
+    listed: Floats,
+    named: Integers,
+    shares: Floats,
+) -> None:
+    """List the product, sum and elements of every choice, then fold the list expert by expert."""
+    ignorance, size = len(in_ignorance), 1
+    listed[0, 0], listed[1, 0], named[0] = 1.0, 0.0, 0
+    for i in range(n_experts):
+        for f in range(n_focal[i] - 1, -1, -1):
+            mass, bit = focal[i, f], 1 << element[i, f]
+            for j in range(size):
+                at = f * size + j
+                listed[0, at], listed[1, at] = listed[0, j] * mass, listed[1, j] + mass
+                named[at] = named[j] | bit
+        size *= n_focal[i]
+    meeting = 0
+    for x in range(ignorance):
+        meeting |= int(in_ignorance[x]) << x
+    for j in range(size):
+        bits = named[j] & ~(int(named[j] & meeting != 0) << ignorance)
+        listed[0, j] = listed[0, j] / listed[1, j] * (bits & (bits - 1) != 0)
+    for i in range(n_experts - 1, -1, -1):
+        size //= n_focal[i]
+        for f in range(n_focal[i]):
+            total = 0.0
+            for j in range(size):
+                total += listed[0, f * size + j]
+                listed[0, j] += listed[0, f * size + j] * (f > 0)
+            shares[element[i, f]] += focal[i, f] * total
 
 
 @kernel

@@ -53,7 +53,9 @@ class ExclusiveBelief(Belief):
         if criterion is Criterion.BETP:
             # Added up, since 1 - conflict loses every digit with many experts.
             not_empty = np.einsum("tk->t", self.mass) + self.mixture + self.ignorance
-            return ratio(mass + ignorance / self.atoms_in_ignorance, not_empty[:, None])
+            betp = mass + ignorance / self.atoms_in_ignorance
+            betp /= np.where(not_empty > 0, not_empty, np.inf)[:, None]
+            return betp
         return mass
 
 

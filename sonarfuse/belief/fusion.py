@@ -42,7 +42,7 @@ class Fused:
 
     @cached_property
     def bel(self) -> Floats:
-        return self._measure(Criterion.BEL)
+        return self.belief.measure(Criterion.BEL).copy()  # in M5 it would be the masses themselves
 
     @cached_property
     def pl(self) -> Floats:
@@ -75,7 +75,9 @@ class Fused:
         return decide(seconds, tied | tied_for_first | (leaders == 0), contested)[0]
 
     def _measure(self, criterion: Criterion) -> Floats:
-        return self.belief.measure(criterion) * (self.n_experts > 0)[:, None]
+        values = self.belief.measure(criterion)
+        values[self.n_experts == 0] = 0
+        return values
 
 
 class _PerTile(Generic[Scalar]):

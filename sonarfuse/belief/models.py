@@ -3,13 +3,15 @@
 import numpy as np
 
 from sonarfuse._base.arrays import Bools, Floats
+from sonarfuse._base.cores import n_cores, spread
 from sonarfuse._base.options import Model, Rule
-from sonarfuse._base.progress import Progress, tracked
+from sonarfuse._base.progress import Progress
 from sonarfuse.belief import budget, exclusive, unions
 from sonarfuse.belief.frames import Belief, CompositionBelief, ExclusiveBelief, FreeBelief, ratio
 from sonarfuse.belief.opinions import Opinions, class_bits
 
-_STEPS_IN_A_BATCH = 1e7  # progress is reported, and work can stop, between batches
+# The fewest that are worth a thread, and the most: work can only stop between batches.
+_STEPS_IN_A_BATCH = (5e4, 1e7)
 
 
 def combine(opinions: Opinions, model: Model, rule: Rule, progress: Progress) -> Belief:
@@ -67,14 +69,18 @@ def _apply(
             steps = budget.pcr5_steps(masses, doubt, conflict)
         else:
             steps = np.full(len(masses), 100.0 * masses.shape[1] * masses.shape[2])
-        starts = np.flatnonzero(np.diff(np.cumsum(steps) // _STEPS_IN_A_BATCH, prepend=-1))
+        batch = np.clip(np.ceil(steps.sum() / n_cores()) + 1, *_STEPS_IN_A_BATCH)
+        starts = np.flatnonzero(np.diff(np.floor(np.cumsum(steps) / batch), prepend=-1))
         batches = [slice(*ends) for ends in zip(starts, [*starts[1:], None], strict=False)]
-        for at in tracked(batches, progress):
+
+        def share_out(at: slice, _: Progress) -> None:
             shares = exclusive.redistribute(
                 masses[at], doubt[at], in_ignorance[at], conflict[at], rule is Rule.PCR5
             )
             mass[at] += shares[:, :-1]
             ignorance[at] += shares[:, -1]
+
+        spread(share_out, batches, progress)
     return mass, ignorance, conflict
 
 

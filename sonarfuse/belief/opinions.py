@@ -1,6 +1,6 @@
 """The experts' opinions on a list of tiles, and the focal elements that they stand for."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -30,16 +30,32 @@ class Opinions:
 
     @cached_property
     def n_experts(self) -> Bytes:
-        return np.asarray((self.composition != 0).sum(axis=1), np.uint8)
+        return np.asarray(np.einsum("tn->t", (self.composition != 0).view(np.uint8)))
 
     @cached_property
     def named(self) -> ClassSets:
         """The classes that any expert names on each tile."""
-        return np.asarray(np.bitwise_or.reduce(self.composition, axis=1))
+        return np.asarray(reduce(np.bitwise_or, self.composition.T, np.uint32(0)), order="C")
 
     def by_composition(self) -> tuple[Floats, ClassSets]:
         """Masses (T, N, N) on each tile's distinct compositions, and those (T, N), 0 if unused."""
         return _number_compositions(self.support, self.composition)
+
+
+@kernel
+def by_tile(weights: Floats) -> tuple[Floats, bool, float]:
+    """(experts, tiles, classes) with tiles first; whether all are 0 or more; the largest sum."""
+    n_experts, n_tiles, n_classes = weights.shape
+    table, in_range, largest_sum = np.empty((n_tiles, n_experts, n_classes)), True, 0.0
+    for tile in range(n_tiles):
+        for expert in range(n_experts):
+            total = 0.0
+            for x in range(n_classes):
+                table[tile, expert, x] = w = weights[expert, tile, x]
+                in_range &= w >= 0.0
+                total += w
+            largest_sum = max(largest_sum, total)
+    return table, in_range, largest_sum
 
 
 @kernel

@@ -16,8 +16,8 @@ from sonarfuse._base.box import Box
 from sonarfuse._base.options import N_LEVELS
 from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.study.conflict import Pair
-from sonarfuse.tiles.counting import Pixels
 from sonarfuse.tiles.joint import JointCounts, count_jointly, pooled
+from sonarfuse.tiles.pixels import Pixels
 
 ENOUGH_IMAGES = 20
 RESAMPLES = 1000

@@ -24,7 +24,8 @@ from sonarfuse.study.assistant_file import kept_assistant
 from sonarfuse.study.patches import Patches
 from sonarfuse.study.prediction import Prediction, Predictor
 from sonarfuse.study.rulings import Final, Ruled, apply_rulings, fingerprint
-from sonarfuse.tiles.counting import Pixels, TileCounts, count_tiles
+from sonarfuse.tiles.counting import TileCounts, count_tiles
+from sonarfuse.tiles.pixels import Pixels
 
 
 @dataclass(frozen=True)

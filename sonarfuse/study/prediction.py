@@ -21,7 +21,8 @@ from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import locate
 from sonarfuse.store.layer_file import digest
 from sonarfuse.store.manifest import Image
-from sonarfuse.tiles.counting import Pixels, count_tiles
+from sonarfuse.tiles.counting import count_tiles
+from sonarfuse.tiles.pixels import Pixels
 
 REFUSED = 253  # "never seen this"; 0 is a tile with no valid pixel
 _TILE_ROWS_AT_ONCE = 64

@@ -20,7 +20,8 @@ from sonarfuse.annotation.legend import LEVEL_OF_CODE, Certainty, Legend
 from sonarfuse.annotation.validity import Validity
 from sonarfuse.belief.decisions import UNDECIDED
 from sonarfuse.store.manifest import Ruling, Verdict
-from sonarfuse.tiles.counting import Pixels, count_tiles
+from sonarfuse.tiles.counting import count_tiles
+from sonarfuse.tiles.pixels import Pixels
 
 # Rulings state no certainty, so a code of the second level is free to mean this.
 NO_CLASS = 2

@@ -22,7 +22,8 @@ from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import Image, Manifest
 from sonarfuse.study.pipeline import ImageFusion, Study
 from sonarfuse.study.prediction import Prediction
-from sonarfuse.tiles.counting import Pixels, count_tiles
+from sonarfuse.tiles.counting import count_tiles
+from sonarfuse.tiles.pixels import Pixels
 
 _MOST_EXAMPLES = 400_000  # in memory at once
 _BLOCK = 64  # tiles a side

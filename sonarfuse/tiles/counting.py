@@ -4,33 +4,23 @@ Most tiles repeat, so counts are kept as a table of distinct rows and an index i
 follows (fusion, conflict, areas) works on the table and weighs its rows by how often they occur.
 """
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from sonarfuse._base.arrays import Bools, Bytes, Floats, Integers
-from sonarfuse._base.box import Box, Shape
+from sonarfuse._base.arrays import Floats, Integers
+from sonarfuse._base.box import Box
+from sonarfuse._base.cores import spread
 from sonarfuse._base.distinct import distinct_rows
 from sonarfuse._base.jit import kernel
 from sonarfuse._base.options import N_LEVELS
-from sonarfuse._base.progress import Progress, silent, tracked
+from sonarfuse._base.progress import Progress, silent
+from sonarfuse.tiles.block import count_block, row_width
+from sonarfuse.tiles.pixels import Pixels
 
 _PIXELS_IN_A_BLOCK = 1 << 20
 _COUNTS_IN_A_BLOCK = 1 << 21
-
-
-@dataclass(frozen=True)
-class Pixels:
-    """Where the pixels to count come from, a box at a time."""
-
-    shape: Shape
-    n_experts: int
-    n_classes: int
-    slot_of_code: Integers  # (256,): class * 3 + level, both from 0; -1 for unpainted
-    codes: Callable[[Box], Iterable[Bytes]]  # one array for each expert
-    valid: Callable[[Box], Bools | None]  # None if every pixel is valid
 
 
 @dataclass(frozen=True)
@@ -60,8 +50,8 @@ class TileCounts:
 
     def weights(self, certainty_weights: tuple[float, ...], min_share: float) -> Floats:
         """(D, experts, classes): each opinion's w, before reliability."""
-        painted = np.ascontiguousarray(self.painted)
-        return _weigh(painted, self.valid.copy(), np.array(certainty_weights), min_share)
+        weights = _weigh(self.rows, np.array(certainty_weights), min_share)
+        return weights.reshape(self.painted.shape[:3])
 
     def one_row_a_tile(self) -> "TileCounts":
         """For when something else makes every tile different."""
@@ -90,79 +80,37 @@ def _count_into(
     tile: int,
     progress: Progress,
 ) -> TileCounts:
-    width = pixels.n_experts * pixels.n_classes * N_LEVELS + 1
-    at_once = max(min(_PIXELS_IN_A_BLOCK // tile**2, _COUNTS_IN_A_BLOCK // width), 1)
+    by_counts = _PIXELS_IN_A_BLOCK if tile == 1 else _COUNTS_IN_A_BLOCK // row_width(pixels)
+    at_once = max(min(_PIXELS_IN_A_BLOCK // tile**2, by_counts), 1)
     across = max(min(tiles.shape[1], int(4 * at_once**0.5)), 1)
-    n_rows = sum(map(len, tables))
-    for block in tracked(tiles.blocks(max(at_once // across, 1), across), progress):
-        table, numbers = distinct_rows(_count_block(pixels, block, tile, width))
-        index[block.slices] = numbers.reshape(block.shape) + n_rows
-        tables.append(table)
-        n_rows += len(table)
-    table, renumbered = distinct_rows(np.concatenate(tables))
-    _renumber(index, renumbered)
+    blocks = tiles.blocks(max(at_once // across, 1), across)
+
+    def count(block: Box, _: Progress) -> Integers:
+        table, numbers = count_block(pixels, block, tile)
+        index[block.slices] = numbers.reshape(block.shape)
+        return table
+
+    found = spread(count, blocks, progress)
+    table, renumbered = distinct_rows(np.concatenate([*tables, *found]))
+    start = sum(map(len, tables))  # earlier rows are distinct and come first, so keep their numbers
+    for block, rows in zip(blocks, found, strict=True):
+        _renumber(index[block.slices], renumbered[start:])
+        start += len(rows)
     return TileCounts(table, index, tile, pixels.n_classes)
 
 
-def _count_block(pixels: Pixels, tiles: Box, tile: int, width: int) -> Integers:
-    box = tiles.scaled(tile) & Box.of(pixels.shape)
-    counts = np.zeros((*tiles.shape, width), np.uint32)
-    valid = pixels.valid(box)
-    for expert, codes in enumerate(pixels.codes(box)):
-        counted = np.ascontiguousarray(codes if valid is None else codes * valid)
-        first = expert * pixels.n_classes * N_LEVELS
-        _count_codes(counted, pixels.slot_of_code, tile, first, counts)
-    if valid is None:
-        heights, widths = (np.diff(np.r_[0:side:tile, side]) for side in box.shape)
-        counts[:, :, -1] = np.outer(heights, widths)
-    else:
-        ones = np.ascontiguousarray(valid).view(np.uint8)
-        _count_codes(ones, np.array([-1, 0], pixels.slot_of_code.dtype), tile, width - 1, counts)
-    return counts.reshape(-1, width)
-
-
 @kernel
-def _count_codes(
-    codes: Bytes, slot_of_code: Integers, tile: int, first: int, counts: Integers
-) -> None:
-    n_rows, n_cols = codes.shape
-    differs = np.empty(n_cols, np.uint8)
-    for tile_row in range(counts.shape[0]):
-        top, bottom = tile_row * tile, min((tile_row + 1) * tile, n_rows)
-        # Whole rows are compared at once, which vectorises; most tiles then prove uniform.
-        differs[:] = 0
-        for row in range(top + 1, bottom):
-            for col in range(n_cols):
-                differs[col] |= codes[row, col] ^ codes[top, col]
-        for tile_col in range(counts.shape[1]):
-            left, right = tile_col * tile, min((tile_col + 1) * tile, n_cols)
-            mixed = 0
-            for col in range(left, right):
-                mixed |= differs[col] | (codes[top, col] ^ codes[top, left])
-            if mixed == 0:
-                slot = slot_of_code[codes[top, left]]
-                if slot >= 0:
-                    counts[tile_row, tile_col, first + slot] = (bottom - top) * (right - left)
-                continue
-            for row in range(top, bottom):
-                for col in range(left, right):
-                    slot = slot_of_code[codes[row, col]]
-                    if slot >= 0:
-                        counts[tile_row, tile_col, first + slot] += 1
-
-
-@kernel
-def _weigh(painted: Integers, valid: Integers, level_weights: Floats, min_share: float) -> Floats:
-    weights = np.zeros(painted.shape[:3])
-    for row in range(painted.shape[0]):
-        for expert in range(painted.shape[1]):
-            for x in range(painted.shape[2]):
-                pixels, weighed = 0, 0.0
-                for level in range(painted.shape[3]):
-                    pixels += painted[row, expert, x, level]
-                    weighed += painted[row, expert, x, level] * level_weights[level]
-                if pixels > 0 and pixels / valid[row] >= min_share:
-                    weights[row, expert, x] = weighed / valid[row]
+def _weigh(rows: Integers, level_weights: Floats, min_share: float) -> Floats:
+    weights = np.zeros((len(rows), rows.shape[1] // N_LEVELS))
+    for row in range(len(rows)):
+        valid = rows[row, -1]
+        for opinion in range(weights.shape[1]):
+            pixels, weighed = 0, 0.0
+            for level in range(N_LEVELS):
+                pixels += rows[row, opinion * N_LEVELS + level]
+                weighed += rows[row, opinion * N_LEVELS + level] * level_weights[level]
+            if pixels > 0 and pixels / valid >= min_share:
+                weights[row, opinion] = weighed / valid
     return weights
 
 

@@ -8,7 +8,7 @@ from sonarfuse._base.arrays import Integers
 from sonarfuse._base.box import Box
 from sonarfuse._base.distinct import distinct_rows
 from sonarfuse._base.options import N_LEVELS
-from sonarfuse.tiles.counting import Pixels
+from sonarfuse.tiles.pixels import Pixels, distinct_pixels
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,10 @@ class JointCounts:
 def count_jointly(pixels: Pixels, box: Box) -> JointCounts:
     """Count the valid pixels of one box."""
     valid = pixels.valid(box)
-    layers = [(codes if valid is None else codes * valid).ravel() for codes in pixels.codes(box)]
-    starts_a_run = np.zeros(len(layers[0]), bool)
-    starts_a_run[0] = True
-    for codes in layers:
-        starts_a_run[1:] |= codes[1:] != codes[:-1]
-    starts = np.flatnonzero(starts_a_run)
-    runs = np.stack([pixels.slot_of_code[codes[starts]] for codes in layers], 1, dtype=np.int32)
-    return _merged(runs, np.diff(starts, append=len(starts_a_run)), pixels.n_classes)
+    layers = [codes if valid is None else codes * valid for codes in pixels.codes(box)]
+    table, numbers, lengths = distinct_pixels(layers)
+    totals = np.bincount(numbers, lengths).astype(np.int64)
+    return _merged(pixels.slot_of_code[table].astype(np.int32), totals, pixels.n_classes)
 
 
 def pooled(parts: list[JointCounts]) -> JointCounts:

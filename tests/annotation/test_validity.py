@@ -6,7 +6,8 @@ from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.legend import Legend
 from sonarfuse.annotation.validity import Validity
 from sonarfuse.study.coverage import coverage_of, percent
-from sonarfuse.tiles.counting import Pixels, count_tiles
+from sonarfuse.tiles.counting import count_tiles
+from sonarfuse.tiles.pixels import Pixels
 from tests.annotation.twin import SHAPE
 from tests.support import patches
 

@@ -1,0 +1,68 @@
+"""Large simulated projects."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from affine import Affine
+from rasterio.windows import Window
+
+from benchmarks import scenes
+from sonarfuse import Project
+from sonarfuse._base.arrays import Bytes
+from sonarfuse._base.box import Box
+from sonarfuse.annotation.layer import Layer
+from sonarfuse.store.folder import Folder
+from sonarfuse.store.layers import Layers
+from sonarfuse.store.manifest import Expert, Image, Manifest
+
+EXPERTS = [Expert(f"simulated-{n}", f"simulated-{n}", simulated=True) for n in range(1, 6)]
+
+
+@cache
+def _readings() -> tuple[Bytes, Bytes]:
+    return scenes.readings(len(EXPERTS), scenes.SMOOTH)
+
+
+def build(folder: Path, side: int, n_images: int = 1) -> Project:
+    """Five experts paint all of each image. No two blocks of 4096² have the same labels."""
+    images = folder / "images"
+    images.mkdir(parents=True)
+    _write_mosaic(images / "000.tif", side)
+    for number in range(1, n_images):
+        os.link(images / "000.tif", images / f"{number:03}.tif")
+    project, store = Project.new(folder, images), Layers(Folder(folder))
+
+    def paint(manifest: Manifest) -> Manifest:
+        for expert in EXPERTS:
+            manifest = manifest.with_expert(expert)
+        for seed, image in enumerate(manifest.images):
+            for place, expert in enumerate(EXPERTS):
+                manifest = store.replaced(manifest, image, expert.id, _layer(image, place, seed))
+        return manifest
+
+    Folder(folder).update(paint)
+    return project
+
+
+def _layer(image: Image, expert: int, seed: int) -> Layer:
+    labels, certainty = (stack[expert] for stack in _readings())
+    rng, layer = np.random.default_rng(seed), Layer(image.ground.shape)
+    for box in layer.box.blocks(scenes.SIDE, scenes.SIDE):
+        first_code = np.r_[0, 3 * rng.permutation(7)].astype(np.uint8)
+        block = [(box, first_code[labels] + certainty)]
+        layer.chunks.update(Layer.from_blocks(layer.shape, block).chunks)
+    return layer
+
+
+def _write_mosaic(path: Path, side: int) -> None:
+    """Tiled and compressed, with no overviews of its own."""
+    speckle = np.random.default_rng(0).rayleigh(size=(scenes.SIDE,) * 2)
+    block = (speckle * (20 + 6 * _readings()[0][0])).clip(0, 255).astype(np.uint8)
+    place = {"crs": "EPSG:32630", "transform": Affine(0.1, 0, 400_000, 0, -0.1, 5_350_000)}
+    storage = {"tiled": True, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
+    with rasterio.open(path, "w", "GTiff", side, side, 1, dtype="u1", **place, **storage) as file:
+        for box in Box(0, 0, side, side).blocks(*block.shape):
+            file.write(block, 1, window=Window.from_slices(*box.slices))

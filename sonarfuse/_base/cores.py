@@ -1,0 +1,82 @@
+"""Spreading work over the processor's cores.
+
+Threads are enough, since kernels, zlib and GDAL release the GIL.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
+from typing import TypeVar
+
+from sonarfuse._base.errors import CancelledError
+from sonarfuse._base.progress import Progress, silent, steps
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 8  # more would only queue for the GIL, and each holds its share of memory
+_REPORT_EVERY = 0.05  # seconds
+_this_thread = threading.local()
+
+
+def n_cores() -> int:
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return min(len(allowed) or os.cpu_count() or 1, _MOST_THREADS)
+
+
+def spread(
+    work: Callable[[Item, Progress], Result],
+    items: Sequence[Item],
+    progress: Progress = silent,
+    most_at_once: int = _MOST_THREADS,
+) -> list[Result]:
+    """Each item's result, in order."""
+    return list(streamed(work, items, progress, most_at_once))
+
+
+def streamed(
+    work: Callable[[Item, Progress], Result],
+    items: Sequence[Item],
+    progress: Progress = silent,
+    most_at_once: int = _MOST_THREADS,
+) -> Iterator[Result]:
+    """As `spread`, but working only a little ahead of the caller, so that memory stays flat.
+
+    ``progress`` is called on the caller's thread alone. Work that is spread from inside spread
+    work stays on its thread.
+    """
+    n_threads = min(n_cores(), most_at_once, len(items))
+    if n_threads < 2 or getattr(_this_thread, "is_spread", False):
+        yield from (work(item, step) for item, step in steps(items, progress))
+        return
+    shares, stopped = dict[int, float](), threading.Event()
+
+    def report(number: int, share: float) -> None:
+        if stopped.is_set():
+            raise CancelledError("Cancelled.")
+        shares[number] = share
+
+    def start(number: int) -> Result:
+        _this_thread.is_spread = True
+        report(number, 0)
+        return work(items[number], partial(report, number))
+
+    ahead: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(n_threads) as pool:
+        try:
+            for number in range(len(items)):
+                due = range(number + len(ahead), min(number + 2 * n_threads, len(items)))
+                ahead.extend(pool.submit(start, n) for n in due)
+                while True:
+                    progress((number + sum(shares.copy().values())) / len(items))
+                    if ahead[0].done() or wait([ahead[0]], _REPORT_EVERY).done:
+                        break
+                result = ahead.popleft().result()
+                shares.pop(number)
+                yield result
+        finally:
+            stopped.set()
+    progress(1.0)

@@ -63,6 +63,8 @@ def _write_mosaic(path: Path, side: int) -> None:
     block = (speckle * (20 + 6 * _readings()[0][0])).clip(0, 255).astype(np.uint8)
     place = {"crs": "EPSG:32630", "transform": Affine(0.1, 0, 400_000, 0, -0.1, 5_350_000)}
     storage = {"tiled": True, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
-    with rasterio.open(path, "w", "GTiff", side, side, 1, dtype="u1", **place, **storage) as file:
+    with rasterio.open(
+        path, "w", "GTiff", side, side, 1, dtype="uint8", **place, **storage
+    ) as file:
         for box in Box(0, 0, side, side).blocks(*block.shape):
             file.write(block, 1, window=Window.from_slices(*box.slices))

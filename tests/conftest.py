@@ -1,9 +1,12 @@
 import os
+import tempfile
 from pathlib import Path
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # For the tests that start another Python, which finds no installed copy in the locked environment.
 os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
+_cache = tempfile.TemporaryDirectory()
+os.environ["SONARFUSE_CACHE"] = _cache.name
 
 try:
     import PySide6.QtWidgets  # noqa: F401

@@ -11,3 +11,5 @@ Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 ClassSets = NDArray[np.uint32]  # bit X - 1 stands for class X
+
+Rows = slice | Integers  # some rows of a table

@@ -11,7 +11,7 @@ from sonarfuse._base.jit import kernel
 def distinct_rows(rows: Array) -> tuple[Array, Integers]:
     """Return ``table`` and ``index`` such that ``table[index]`` equals ``rows``.
 
-    ``rows`` has any shape after its first axis, and items of four or eight bytes.
+    ``rows`` has any shape after its first axis, and each is a multiple of four bytes long.
     """
     words = np.ascontiguousarray(rows).reshape(len(rows), int(np.prod(rows.shape[1:])))
     words = words.view(np.uint32)

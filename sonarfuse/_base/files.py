@@ -53,7 +53,8 @@ def delivering(out: Path, check: Callable[[list[Path]], None]) -> Iterator[tuple
     )
     try:
         yield stage, delivered
-        delivered += [out / file.name for file in sorted(stage.iterdir())]
+        # Not drafts, which a worker leaves behind if it is killed.
+        delivered += [out / file.name for file in sorted(stage.glob("[!.]*"))]
         check(delivered)
         for path in delivered:
             with writing(path):

@@ -1,25 +1,26 @@
 """Training an assistant, and predicting a project's images with one."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from sonarfuse._base.errors import InputError
 from sonarfuse._base.files import make_folder
 from sonarfuse._base.options import GisFormat
-from sonarfuse._base.progress import Progress, steps
+from sonarfuse._base.progress import Progress
 from sonarfuse.annotation.validity import Validity
+from sonarfuse.api.cluster import for_each_image
 from sonarfuse.assistant.file import save_assistant
-from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.report.pictures import PICTURE_SIDE, Backdrop
 from sonarfuse.report.predictions import score_text, write_places, write_prediction
-from sonarfuse.store.folder import MANIFEST, Folder
-from sonarfuse.store.images import check_spared, locate
+from sonarfuse.store.folder import MANIFEST
+from sonarfuse.store.images import check_spared, open_image
 from sonarfuse.store.layers import Layers
-from sonarfuse.store.manifest import Image, Manifest
+from sonarfuse.store.manifest import Image
 from sonarfuse.study.pipeline import Study
-from sonarfuse.study.prediction import Prediction, Predictor
+from sonarfuse.study.prediction import Prediction
 from sonarfuse.study.teaching import PlaceToPaint, most_needed, places_to_paint, train_on
 
 
@@ -39,45 +40,37 @@ def train_to_file(study: Study, seed: int, out: Path, progress: Progress) -> dic
 
 
 def write_predictions(
-    study: Study, out: Path, polygons: GisFormat, progress: Progress
+    study: Study, out: Path, polygons: GisFormat, scheduler: str | None, progress: Progress
 ) -> list[str]:
     """Returns the warnings."""
-    folder, manifest, places = study.folder, study.manifest, []
-    predictor, threshold = study.assistant(), study.settings.threshold
-    for prediction, validity in _each(
-        folder, manifest, predictor, study.images, threshold, progress
-    ):
-        image = prediction.image
-        backdrop = Backdrop(SonarImage(locate(folder, image)), image, validity, PICTURE_SIDE)
-        write_prediction(prediction, backdrop, out, polygons)
-        places += places_to_paint(Layers(folder), manifest, prediction)
-    write_places(out / "where_to_paint.csv", most_needed(places))
+    predictor, job = study.assistant(), partial(_write_prediction, polygons=polygons)
+    places = for_each_image(job, study, out, scheduler, progress)
+    write_places(out / "where_to_paint.csv", most_needed([*chain(*places)]))
     theirs, ours = predictor.assistant.tile, study.settings.tile
     return [f"The maps have the assistant's tiles of {theirs} pixels, not {ours}."] * (
         theirs != ours
     )
 
 
-def where_to_paint(folder: Folder, predictor: Predictor, progress: Progress) -> list[PlaceToPaint]:
-    manifest = folder.read()
-    predictions = _each(folder, manifest, predictor, manifest.images, None, progress)
-    return most_needed(
-        [
-            place
-            for found, _ in predictions
-            for place in places_to_paint(Layers(folder), manifest, found)
-        ]
-    )
+def where_to_paint(study: Study, progress: Progress) -> list[PlaceToPaint]:
+    def look(image: Image, step: Progress) -> list[PlaceToPaint]:
+        return places_to_paint(
+            Layers(study.folder), study.manifest, _predict(study, image, step)[0]
+        )
+
+    return most_needed([*chain(*study.each_image(look, progress))])
 
 
-def _each(
-    folder: Folder,
-    manifest: Manifest,
-    predictor: Predictor,
-    images: Sequence[Image],
-    threshold: float | None,
-    progress: Progress,
-) -> Iterator[tuple[Prediction, Validity]]:
-    for image, step in steps(images, progress):
-        validity = Layers(folder).validity(manifest, image)
-        yield predictor.predict(folder, image, manifest.legend, validity, threshold, step), validity
+def _write_prediction(
+    study: Study, image: Image, out: Path, progress: Progress, *, polygons: GisFormat
+) -> list[PlaceToPaint]:
+    prediction, validity = _predict(study, image, progress)
+    backdrop = Backdrop(open_image(study.folder, image), image, validity, PICTURE_SIDE)
+    write_prediction(prediction, backdrop, out, polygons)
+    return places_to_paint(Layers(study.folder), study.manifest, prediction)
+
+
+def _predict(study: Study, image: Image, progress: Progress) -> tuple[Prediction, Validity]:
+    folder, legend, threshold = study.folder, study.manifest.legend, study.settings.threshold
+    validity = Layers(folder).validity(study.manifest, image)
+    return study.assistant().predict(folder, image, legend, validity, threshold, progress), validity

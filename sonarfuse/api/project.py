@@ -14,7 +14,7 @@ from sonarfuse._base.errors import InputError, SonarFuseWarning
 from sonarfuse._base.files import delivering, make_folder, write_whole
 from sonarfuse._base.names import file_stem
 from sonarfuse._base.options import GisFormat
-from sonarfuse._base.progress import Progress, silent, steps, tracked
+from sonarfuse._base.progress import Progress, silent, tracked
 from sonarfuse.annotation.legend import LEVEL_OF_CODE, Certainty
 from sonarfuse.api import (
     adding,
@@ -27,6 +27,7 @@ from sonarfuse.api import (
     reading,
     studying,
 )
+from sonarfuse.api.cluster import for_each_image
 from sonarfuse.api.studies import FusionOptions, images_named, study_of
 from sonarfuse.formats import foreign, masks
 from sonarfuse.formats.xtf import XtfOptions
@@ -201,19 +202,21 @@ class Project:
         *,
         polygons: str = "gpkg",
         csv: bool = True,
+        scheduler: str | None = None,
         progress: Progress = silent,
         **fusion: Unpack[FusionOptions],
     ) -> list[Path]:
         """Write the fused result of each image, and return the files.
 
         ``polygons`` is "gpkg", "shp", "geojson" or "none". ``csv`` asks for the soft labels' table.
+        ``scheduler`` is the address of a Dask scheduler, whose workers then do the work.
         """
         from sonarfuse.report.deliverables import write_deliverables
 
-        study, gis_format = study_of(self._folder, fusion), GisFormat.parse(polygons)
+        study = study_of(self._folder, fusion)
+        job = partial(write_deliverables, polygons=GisFormat.parse(polygons), csv=csv)
         with self._delivering(out) as (stage, written):
-            for image, step in steps(study.images, progress):
-                write_deliverables(study, image, stage, gis_format, csv, step)
+            for_each_image(job, study, stage, scheduler, progress)
         return written
 
     def report(
@@ -303,6 +306,7 @@ class Project:
         threshold: float | None = None,
         images: Sequence[str] | None = None,
         polygons: str = "gpkg",
+        scheduler: str | None = None,
         progress: Progress = silent,
     ) -> list[Path]:
         """Write an assistant's maps, by default the project's own, and return the files."""
@@ -310,7 +314,8 @@ class Project:
             self._folder, {"assistant": assistant, "threshold": threshold, "images": images}
         )
         with self._delivering(out) as (stage, written):
-            _warn(assisting.write_predictions(study, stage, GisFormat.parse(polygons), progress))
+            gis_format = GisFormat.parse(polygons)
+            _warn(assisting.write_predictions(study, stage, gis_format, scheduler, progress))
         return written
 
     @staticmethod

@@ -16,7 +16,7 @@ from sonarfuse.annotation.legend import Certainty, Entry
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import Expert, Manifest, Ruling, Verdict, new_id
-from sonarfuse.study.pipeline import ImageFusion
+from sonarfuse.study.image_fusion import ImageFusion
 from sonarfuse.study.rulings import Ruled, ruling_pixels
 
 _SAMPLES_A_SIDE = 512

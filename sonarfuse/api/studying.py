@@ -23,8 +23,8 @@ def list_disputes(study: Study, progress: Progress) -> list[dict[str, Any]]:
     plain = study.in_plainest_terms()
     found = [
         dispute
-        for image, step in steps(study.images, progress)
-        for dispute in find_disputes(plain.fuse(image, step)).foremost
+        for disputes in study.each_image(lambda *at: find_disputes(plain.fuse(*at)), progress)
+        for dispute in disputes.foremost
     ]
     return [dispute_record(dispute) for dispute in sorted(found, key=lambda d: d.rank)]
 
@@ -33,8 +33,10 @@ def suggest_reliability(study: Study, progress: Progress) -> dict[str, float]:
     agreement = Agreement(
         len(study.experts), len(study.manifest.legend.classes), study.n_shared_images
     )
-    for image, step in steps(study.images, progress):
-        agreement.add(study.labels(image).pixels, step)
+    for units in study.each_image(
+        lambda image, step: agreement.units_of(study.labels(image), step), progress
+    ):
+        agreement.add(units)
     named = zip(study.experts, agreement.suggested_reliability(), strict=True)
     if not (suggested := {expert.name: value for expert, value in named if value is not None}):
         raise InputError(

@@ -7,7 +7,7 @@ import typer
 
 import sonarfuse
 from sonarfuse.cli.common import Images, OutFolder, ProjectPath, progress_bar
-from sonarfuse.cli.results import AssistantFile, Experts, Polygons, Threshold, Tile
+from sonarfuse.cli.results import AssistantFile, Experts, Polygons, Scheduler, Threshold, Tile
 
 
 def train(
@@ -34,6 +34,7 @@ def predict(
     threshold: Threshold = None,
     image: Images = None,
     polygons: Polygons = "gpkg",
+    scheduler: Scheduler = None,
 ) -> None:
     """Write the assistant's maps of each image."""
     with progress_bar("Predicting") as progress:
@@ -43,6 +44,7 @@ def predict(
             threshold=threshold,
             images=image,
             polygons=polygons,
+            scheduler=scheduler,
             progress=progress,
         )
     print(*written, sep="\n")

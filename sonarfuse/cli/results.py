@@ -43,6 +43,9 @@ Polygons = Annotated[str, typer.Option(metavar="FORMAT", help=", ".join(GisForma
 AssistantFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="By default, the one trained in the window.")
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's workers.")
+]
 Fills = Annotated[bool | None, typer.Option(help="Let it fill unpainted tiles of the final map.")]
 Votes = Annotated[bool | None, typer.Option(help="Let it join the fusion as one more source.")]
 Threshold = Annotated[float | None, typer.Option(metavar="SHARE", help="The belief that it needs.")]
@@ -74,11 +77,17 @@ def fuse(
     threshold: Threshold = None,
     polygons: Polygons = "gpkg",
     csv: Annotated[bool, typer.Option(help="Write the soft labels as a table.")] = True,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write each image's fused maps. Omitted options take the project's settings."""
     with progress_bar("Fusing") as progress:
         written = sonarfuse.Project(project).fuse(
-            out, polygons=polygons, csv=csv, progress=progress, **_fusion(context)
+            out,
+            polygons=polygons,
+            csv=csv,
+            scheduler=scheduler,
+            progress=progress,
+            **_fusion(context),
         )
     print(*written, sep="\n")
 

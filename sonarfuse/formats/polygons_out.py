@@ -1,7 +1,6 @@
 """Writing features for a GIS."""
 
 import tempfile
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from rasterio.crs import CRS
 from sonarfuse._base.arrays import Array
 from sonarfuse._base.files import write_whole, writing
 from sonarfuse._base.options import GisFormat
+from sonarfuse._base.quiet import ignoring
 from sonarfuse.formats.ground import Ground
 
 _DRIVERS = {GisFormat.GPKG: "GPKG", GisFormat.SHP: "ESRI Shapefile", GisFormat.GEOJSON: "GeoJSON"}
@@ -39,8 +39,7 @@ def write_features(
             crs = f"EPSG:{code}"
         else:
             options = {"RFC7946": "YES", "COORDINATE_PRECISION": "10"}
-    with writing(path), tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message="'crs' was not provided")
+    with writing(path), tempfile.TemporaryDirectory() as scratch, ignoring("'crs' was not"):
         pyogrio.raw.write(
             Path(scratch) / f"features{path.suffix}",
             shapely.to_wkb(shapely.orient_polygons(on_map)),

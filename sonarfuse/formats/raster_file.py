@@ -28,7 +28,7 @@ MAX_PIXELS_READ_WHOLE = 1 << 28
 # Formats such as VRT can name other files and addresses, so GDAL may not pick freely.
 _DRIVERS = ["GTiff", "PNG", "JPEG", "BMP"]
 _GDAL_OPTIONS = {
-    "GDAL_CACHEMAX": 256 << 20,
+    "GDAL_CACHEMAX": 128 << 20,
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or a cut-off JPEG would be padded with grey
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # that path returns noise for a cut-off PNG
 }

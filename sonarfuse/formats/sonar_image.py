@@ -7,6 +7,8 @@ import numpy as np
 
 from sonarfuse._base.arrays import Array, Bools
 from sonarfuse._base.box import Box
+from sonarfuse._base.cache import remembered
+from sonarfuse._base.cores import spread
 from sonarfuse._base.progress import Progress, silent, tracked
 from sonarfuse.annotation.layer import CHUNK, Layer
 from sonarfuse.formats.raster_file import RasterFile
@@ -14,6 +16,7 @@ from sonarfuse.formats.raster_file import RasterFile
 _STRETCH_PERCENTILES = (1, 99)
 _PIXELS_IN_A_STRIP = 1 << 24
 _SAMPLES = 1 << 20
+_REDUCED_PIXELS = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,38 @@ class Patch:
 
 
 class SonarImage:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, sha256: str = "") -> None:
+        """With its hash, far views of a large image come from a reduced copy in the cache."""
         self.file = RasterFile(path)
         self.shape = self.file.shape
         self.box = Box.of(self.shape)
+        self._sha256, self._reduced = sha256, list[Array]()
+        self._reduction = step_for(self.box, _REDUCED_PIXELS)
+        self._is_large = bool(sha256) and self.file.random_access and self._reduction > 2
 
     def read(self, box: Box, step: int = 1) -> Patch:
         """Values as the file holds them; a palette gives its colours."""
+        by = self._reduction
+        if not self._is_large or step % by or box.top % by or box.left % by:
+            return self._read_file(box, step)
+        self.reduce()
+        cells = box.in_cells(by)
+        at = np.s_[cells.top : cells.bottom : step // by, cells.left : cells.right : step // by]
+        return Patch(box, step, self._reduced[0][at], self._reduced[1][at])
+
+    def reduce(self, progress: Progress = silent) -> None:
+        """Make sure of the reduced copy. Without overviews in the file, that reads all of it."""
+
+        def read_strips() -> list[Array]:
+            strips = self.box.blocks(CHUNK * self._reduction, self.box.right)
+            parts = spread(lambda box, _: self._read_file(box, self._reduction), strips, progress)
+            return [np.vstack([p.values for p in parts]), np.vstack([p.valid for p in parts])]
+
+        if self._is_large and not self._reduced:
+            marks = self.file.no_data_by_band, self.file.may_hide_pixels  # a sidecar can set these
+            self._reduced = remembered(("reduced", self._sha256, marks), read_strips)
+
+    def _read_file(self, box: Box, step: int) -> Patch:
         bands, visible = self.file.read(box, step)
         valid = np.ones(bands.shape[1:], bool) if visible is None else visible.copy()
         if None not in self.file.no_data_by_band:  # they differ for a PNG's transparent colour

@@ -11,7 +11,6 @@ from sonarfuse._base.options import GisFormat
 from sonarfuse._base.progress import Progress, part, tracked
 from sonarfuse._base.version import __version__
 from sonarfuse.belief.fusion import RESULT_NAMES
-from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.report.gis import (
     grid_attributes,
     write_polygons,
@@ -22,17 +21,20 @@ from sonarfuse.report.maps import MapKind, make_map
 from sonarfuse.report.pictures import PICTURE_SIDE, Backdrop, write_picture
 from sonarfuse.report.summary import method_in_brief, settings_record
 from sonarfuse.report.training_data import write_soft_labels
-from sonarfuse.store.images import locate
+from sonarfuse.store.images import open_image
 from sonarfuse.store.manifest import Image
-from sonarfuse.study.pipeline import ImageFusion, Study
+from sonarfuse.study.image_fusion import ImageFusion
+from sonarfuse.study.pipeline import Study
 
 _CHUNK = 128  # tiles
+_NAMES = (*RESULT_NAMES, "confidence", "runner_up", "soft_labels")
+_QUICK_GZIP = {"compression": "gzip", "compression_opts": 1}
 
 
 def write_deliverables(
-    study: Study, image: Image, out: Path, polygons: GisFormat, csv: bool, progress: Progress
+    study: Study, image: Image, out: Path, progress: Progress, *, polygons: GisFormat, csv: bool
 ) -> None:
-    sonar, stem = SonarImage(locate(study.folder, image)), file_stem(image.name)
+    sonar, stem = open_image(study.folder, image), file_stem(image.name)
     fusion = study.fuse(image, part(progress, 0, 0.4))
     _write_arrays(out / f"{stem}.h5", fusion, part(progress, 0.4, 0.6))
     write_rasters(fusion, out, stem, part(progress, 0.6, 0.7))
@@ -55,25 +57,21 @@ def write_deliverables(
 def _write_arrays(path: Path, fusion: ImageFusion, progress: Progress) -> None:
     grid = Box.of(fusion.counts.index.shape)
     chunk = (grid & Box.cell(0, 0, _CHUNK)).shape
-    names = (*RESULT_NAMES, "confidence", "runner_up", "soft_labels")
-    arrays = {name: getattr(fusion.fused, name) for name in names}
-    arrays.update(painted_share=fusion.painted_share, valid_pixels=fusion.counts.valid)
     ground = fusion.image.ground
-    with replacing(path) as draft, h5py.File(draft, "w") as file:
+    with replacing(path) as draft, h5py.File(draft, "w", rdcc_nbytes=0) as file:
         file.attrs.update(settings_record(fusion.settings, fusion.experts))
         file.attrs.update(classes=fusion.legend.class_names, version=__version__)
         file.attrs.update(grid_attributes(ground, fusion.settings.tile))
-        for name, values in tracked(list(arrays.items()), progress):
-            dataset = file.create_dataset(
-                name,
-                grid.shape + values.shape[1:],
-                values.dtype,
-                chunks=chunk + values.shape[1:],
-                compression="gzip",
-                compression_opts=1,
-            )
-            for strip in grid.blocks(_CHUNK, 8 * _CHUNK):
-                dataset[strip.slices] = fusion.on_grid(values, strip)
+        for block in tracked(grid.blocks(_CHUNK, _CHUNK), progress):
+            fused, places = fusion.detail_over(block)
+            arrays = {name: getattr(fused, name)[places] for name in _NAMES}
+            arrays["painted_share"] = fusion.on_grid(fusion.painted_share, block)
+            arrays["valid_pixels"] = fusion.on_grid(fusion.counts.valid, block)
+            for name, values in arrays.items():
+                if name not in file:
+                    shape, chunks = grid.shape + values.shape[2:], chunk + values.shape[2:]
+                    file.create_dataset(name, shape, values.dtype, chunks=chunks, **_QUICK_GZIP)
+                file[name][block.slices] = values
         for name, values in (
             ("final", fusion.final.decision),
             ("ruled", fusion.final.ruled),

@@ -18,7 +18,7 @@ from sonarfuse.formats.polygons_out import write_features
 from sonarfuse.formats.qgis_style import write_polygon_style, write_raster_style
 from sonarfuse.report.maps import decision_categories
 from sonarfuse.store.manifest import Manifest, Verdict
-from sonarfuse.study.pipeline import ImageFusion
+from sonarfuse.study.image_fusion import ImageFusion
 
 _NO_COUNT = 255
 

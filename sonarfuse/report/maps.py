@@ -13,7 +13,7 @@ from sonarfuse._base.progress import Progress, silent
 from sonarfuse.annotation.legend import Legend, rgb
 from sonarfuse.belief.decisions import MIXTURE, UNDECIDED
 from sonarfuse.formats.geotiff import Category
-from sonarfuse.study.pipeline import ImageFusion
+from sonarfuse.study.image_fusion import ImageFusion
 
 _STRIPE = 4
 _MODEL_LABELLED = Category("white stripes: model-labelled", "#bbbbbb", striped=True)
@@ -130,13 +130,13 @@ def make_map(
     if kind is MapKind.FINAL:
         return _decision_map(fusion, kind, fusion.final.decision, fusion.final.model_labelled)
     if kind is MapKind.RULES_DIFFER:
-        differ = fusion.under(other_rule, progress=progress).decision != fused.decision
+        differ = fusion.decisions_under(other_rule, progress) != fused.decision
         title = f"{fusion.settings.rule.label} against {other_rule.label}"
         n_tiles = int(fusion.counts.occurrences @ differ)
         different = Category(f"{_DIFFERENT.name} ({n_tiles:,})", _DIFFERENT.colour)
         return _by_category(fusion, title, 2 - differ, {1: different, 2: _SAME})
     if kind is MapKind.N_EXPERTS:
-        most = fused.opinions.weights.shape[1]
+        most = fusion.n_sources
         bar = ColourBar.named("viridis", most)
         counts = {
             n: Category(str(n), "#" + bar.of(np.array(n)).tobytes().hex())

@@ -3,26 +3,28 @@
 import base64
 import json
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
+from sonarfuse._base.cores import spread
 from sonarfuse._base.files import delivering, write_whole
 from sonarfuse._base.names import file_stem
-from sonarfuse._base.progress import Progress, part, steps, tracked
+from sonarfuse._base.progress import Progress, part
+from sonarfuse.annotation.validity import Validity
 from sonarfuse.formats.ground import size_text
-from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.formats.spreadsheet import write_csv
 from sonarfuse.report.agreement import Record
-from sonarfuse.report.maps import MapKind, make_map
+from sonarfuse.report.maps import MapKind, TileMap, make_map
 from sonarfuse.report.page_values import page_values
 from sonarfuse.report.pictures import Backdrop, as_data_address
 from sonarfuse.report.stability_plot import stability_plot
 from sonarfuse.report.summary import summarise
 from sonarfuse.report.templates import render
-from sonarfuse.store.images import check_spared, locate
-from sonarfuse.study.findings import Findings
-from sonarfuse.study.pipeline import ImageFusion, Study
+from sonarfuse.store.images import check_spared, locate, open_image
+from sonarfuse.store.manifest import Image
+from sonarfuse.study.findings import Findings, Share
+from sonarfuse.study.pipeline import Study
 from sonarfuse.study.simulation import simulate
 
 MOST_MAPS = 20  # so that the page stays one that can be read, whatever the project's size
@@ -31,24 +33,37 @@ _STABILITY_SAMPLES = 100_000
 _MATRICES = ("conflict", "confusion")
 
 
-def examine(study: Study, progress: Progress) -> tuple[Record, list[ImageFusion]]:
-    """The figures, and the fusions of the images with the most conflict."""
-    findings, kept = Findings(study), list[tuple[float, ImageFusion]]()
-    for image, step in steps(study.images, progress):
+@dataclass(frozen=True)
+class ImageMaps:
+    image: Image
+    validity: Validity
+    maps: list[TileMap]
+
+
+def examine(study: Study, progress: Progress) -> tuple[Record, list[ImageMaps]]:
+    """The figures, and the maps of the images with the most conflict."""
+    findings, kept = Findings(study), list[tuple[float, ImageMaps]]()
+
+    def look_at(image: Image, step: Progress) -> tuple[Share, ImageMaps]:
         fusion = study.fuse(image, part(step, 0, 0.4))
-        findings.add(fusion, part(step, 0.4, 1))
-        kept.append((findings.images[-1].mean_conflict, fusion))
+        kinds = [MapKind.DECISION, MapKind.CONFLICT]
+        kinds += [MapKind.FINAL] if fusion.labels.rulings or fusion.prediction else []
+        maps = ImageMaps(image, fusion.labels.validity, [make_map(fusion, kind) for kind in kinds])
+        return findings.share_of(fusion, part(step, 0.4, 1)), maps
+
+    for share, maps in study.each_image(look_at, progress):
+        findings.add(share)
+        kept.append((share.image.mean_conflict, maps))
         kept = sorted(kept, key=lambda ranked: -ranked[0])[:MOST_MAPS]
-    return summarise(study, findings), [fusion for _, fusion in kept]
+    return summarise(study, findings), [maps for _, maps in kept]
 
 
 def write_report(study: Study, out: Path, progress: Progress) -> Record:
-    files = {image.id: locate(study.folder, image) for image in study.images}
-    summary, fusions = examine(study, part(progress, 0, 0.75))
-    figures = {
-        fusion.image.name: _figure(fusion, SonarImage(files[fusion.image.id]))
-        for fusion in tracked(fusions, part(progress, 0.75, 0.95))
-    }
+    for image in study.images:  # better to learn of a lost one now than at the end
+        locate(study.folder, image)
+    summary, shown = examine(study, part(progress, 0, 0.75))
+    drawn = spread(lambda maps, _: _figure(study, maps), shown, part(progress, 0.75, 0.95), 2)
+    figures = {maps.image.name: figure for maps, figure in zip(shown, drawn, strict=True)}
     stability = simulate(len(summary["classes"]), _STABILITY_SAMPLES, seed=0)
     summary["stability"] = asdict(stability)
     plot = stability_plot([stability], [pair["total_conflict"] for pair in summary["pairs"]])
@@ -69,24 +84,16 @@ def write_report(study: Study, out: Path, progress: Progress) -> Record:
     return summary
 
 
-def _figure(fusion: ImageFusion, sonar: SonarImage) -> Record:
-    backdrop, metres = (
-        Backdrop(sonar, fusion.image, fusion.labels.validity, _PICTURE_SIDE),
-        fusion.image.ground.metres,
-    )
-    kinds = [
-        MapKind.DECISION,
-        MapKind.CONFLICT,
-        *([MapKind.FINAL] if fusion.labels.rulings or fusion.prediction else []),
-    ]
-    maps = (make_map(fusion, kind) for kind in kinds)
+def _figure(study: Study, shown: ImageMaps) -> Record:
+    image, metres = shown.image, shown.image.ground.metres
+    backdrop = Backdrop(open_image(study.folder, image), image, shown.validity, _PICTURE_SIDE)
     return {
-        "id": fusion.image.id,
+        "id": image.id,
         "wide": backdrop.sonar.width > 2 * backdrop.sonar.height,
-        "tile_size": metres and size_text(metres, fusion.settings.tile),
+        "tile_size": metres and size_text(metres, study.settings.tile),
         "maps": [
             {"title": m.title, "key": m.key, "picture": as_data_address(backdrop.under(m))}
-            for m in maps
+            for m in shown.maps
         ],
     }
 

@@ -2,13 +2,13 @@
 
 import base64
 import io
-import warnings
 from pathlib import Path
 
 import numpy as np
 from PIL import Image as Picture
 
 from sonarfuse._base.files import replacing
+from sonarfuse._base.quiet import ignoring
 from sonarfuse.annotation.validity import Validity
 from sonarfuse.formats.grab_samples import GrabSamples
 from sonarfuse.formats.ground import length_text, round_length
@@ -66,7 +66,12 @@ def write_picture(
     rows, cols = ground.shape
     figure = Figure(figsize=(picture.width / 150, picture.height / 150), dpi=150)
     axes = figure.add_axes((0, 0, 1, 1))
-    axes.imshow(np.asarray(picture), extent=(0, cols, rows, 0), aspect=ground.aspect)
+    axes.imshow(
+        np.asarray(picture),
+        extent=(0, cols, rows, 0),
+        aspect=ground.aspect,
+        interpolation="nearest",
+    )
     if ground.metres:
         metres = round_length(cols * ground.metres[0] / 5)
         length = metres / ground.metres[0]
@@ -100,6 +105,8 @@ def write_picture(
     # Set afterwards, since matplotlib reads meaning into "$" and a leading "_".
     for text, category in zip(legend.get_texts(), tile_map.key, strict=True):
         text.set(text=category.name, parse_math=False)
-    with replacing(path) as draft, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message="Glyph|Matplotlib currently does not support")
-        figure.savefig(draft, bbox_inches="tight", pad_inches=0.15)
+    with replacing(path) as draft, ignoring("Glyph|Matplotlib currently does not support"):
+        # Speckle hardly compresses, so trying harder would only take time.
+        figure.savefig(
+            draft, bbox_inches="tight", pad_inches=0.15, pil_kwargs={"compress_level": 1}
+        )

@@ -1,6 +1,7 @@
 """Each tile's soft label as a table, for training a classifier."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ from sonarfuse._base.box import Box
 from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.formats.spreadsheet import write_csv
 from sonarfuse.study.explanation import decision_name
-from sonarfuse.study.pipeline import ImageFusion
+from sonarfuse.study.image_fusion import ImageFusion
+
+_LINES_AT_ONCE = 1 << 14
 
 
 def write_soft_labels(path: Path, fusion: ImageFusion, progress: Progress) -> None:
@@ -20,16 +23,16 @@ def write_soft_labels(path: Path, fusion: ImageFusion, progress: Progress) -> No
     write_csv(path, _lines([*header, "final", "ruled", "model_labelled"], fusion, progress))
 
 
-def _lines(header: list[str], fusion: ImageFusion, progress: Progress) -> Iterator[list[object]]:
-    yield list(header)
-    fused, counts, ground = fusion.fused, fusion.counts, fusion.image.ground
-    names = fusion.legend.class_names
-    measures = np.column_stack(
-        [fused.confidence, fused.conflict, fused.ignorance, fused.soft_labels]
-    )
-    grid = Box.of(counts.index.shape)
-    for strip in tracked(grid.blocks(16, grid.right), progress):
+def _lines(
+    header: list[str], fusion: ImageFusion, progress: Progress
+) -> Iterator[Sequence[object]]:
+    yield header
+    counts, ground, names = fusion.counts, fusion.image.ground, fusion.legend.class_names
+    grid, name_of = Box.of(counts.index.shape), cache(partial(decision_name, class_names=names))
+    for strip in tracked(grid.blocks(max(_LINES_AT_ONCE // grid.right, 1), grid.right), progress):
         rows, cols = np.nonzero(fusion.final.decision[strip.slices])
+        fused, places = fusion.detail_over(strip)
+        at = places[rows, cols]
         rows += strip.top
         # The middle of the part of each tile that lies inside the image.
         down, across = (
@@ -37,19 +40,17 @@ def _lines(header: list[str], fusion: ImageFusion, progress: Progress) -> Iterat
             for at, side in zip((rows, cols), ground.shape, strict=True)
         )
         xs, ys = ground.to_map @ (across, down)
-        distinct = counts.index[rows, cols].tolist()
-        figures = {
-            at: [
-                int(counts.valid[at]),
-                int(fused.n_experts[at]),
-                int(fused.decision[at]),
-                decision_name(int(fused.decision[at]), int(fused.candidates[at]), names),
-                *measures[at].round(9).tolist(),
-            ]
-            for at in set(distinct)
-        }
-        places = zip(rows.tolist(), cols.tolist(), xs.tolist(), ys.tolist(), strict=True)
-        grids = (fusion.final.decision, fusion.final.ruled, fusion.final.model_labelled)
-        finals = np.column_stack([grid[rows, cols] for grid in grids])
-        for place, at, final in zip(places, distinct, finals.tolist(), strict=True):
-            yield [*place, *figures[at], *final]
+        decisions, final = fused.decision[at].tolist(), fusion.final
+        measures = [fused.confidence, fused.conflict, fused.ignorance, *fused.soft_labels.T]
+        valid = counts.valid[counts.index[rows, cols]]
+        yield from zip(
+            *(column.tolist() for column in (rows, cols, xs, ys, valid, fused.n_experts[at])),
+            decisions,
+            map(name_of, decisions, fused.candidates[at].tolist()),
+            *(column[at].round(9).tolist() for column in measures),
+            *(
+                on_grid[rows, cols].astype(int).tolist()
+                for on_grid in (final.decision, final.ruled, final.model_labelled)
+            ),
+            strict=True,
+        )

@@ -13,9 +13,10 @@ from msgspec.structs import replace
 from sonarfuse._base.errors import InputError, StorageError
 from sonarfuse._base.files import make_folder, replacing
 from sonarfuse._base.names import checked_name
-from sonarfuse._base.progress import Progress
+from sonarfuse._base.progress import Progress, part
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.formats.ground import Ground
+from sonarfuse.formats.raster_file import RasterFile
 from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.manifest import Image, new_id
@@ -29,12 +30,18 @@ class NewImage:
 
 def examine(folder: Folder, path: Path, name: str, progress: Progress) -> NewImage:
     """Read an image through, so that a damaged one is refused before anyone paints it."""
-    sonar = SonarImage(path)
-    stretch, no_data = sonar.survey(progress)
+    RasterFile(path)  # the header may refuse it, before the time is spent on its hash
+    sonar = SonarImage(path, _sha256(path))
+    stretch, no_data = sonar.survey(part(progress, 0, 0.7))
+    sonar.reduce(part(progress, 0.7, 1))
     transform = None if sonar.file.transform is None else tuple(sonar.file.transform)[:6]
     ground = Ground(sonar.shape, transform, sonar.file.crs if transform else None)
     record = Image(new_id(), checked_name("An image", name), "", _sha256(path), ground, stretch)
     return NewImage(_placed(folder, record, path), no_data)
+
+
+def open_image(folder: Folder, image: Image) -> SonarImage:
+    return SonarImage(locate(folder, image), image.sha256)
 
 
 def locate(folder: Folder, image: Image, trust_time: bool = True) -> Path:

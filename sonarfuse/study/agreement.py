@@ -13,11 +13,13 @@ import numpy as np
 
 from sonarfuse._base.arrays import Array, Floats, Integers
 from sonarfuse._base.box import Box
+from sonarfuse._base.cache import remembered
+from sonarfuse._base.cores import spread
 from sonarfuse._base.options import N_LEVELS
 from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.study.conflict import Pair
+from sonarfuse.study.labels import ImageLabels
 from sonarfuse.tiles.joint import JointCounts, count_jointly, pooled
-from sonarfuse.tiles.pixels import Pixels
 
 ENOUGH_IMAGES = 20
 RESAMPLES = 1000
@@ -87,13 +89,28 @@ class Agreement:
     def n_units(self) -> int:
         return len(self._alpha_sums)
 
-    def add(self, pixels: Pixels, progress: Progress) -> None:
-        image, side = Box.of(pixels.shape), _SMALLEST_BLOCK
+    def units_of(self, labels: ImageLabels, progress: Progress) -> list[JointCounts]:
+        """What `add` takes. It changes nothing, so any thread may ask."""
+        pixels, side = labels.pixels, _SMALLEST_BLOCK
+        image = Box.of(pixels.shape)
         while len(units := image.blocks(side, side)) > (1 if self.by_images else _MOST_BLOCKS):
             side *= 2
-        for unit in tracked(units, progress):
-            parts = unit.blocks(_COUNTED_AT_ONCE, _COUNTED_AT_ONCE)
-            self._add_unit(pooled([count_jointly(pixels, part) for part in parts]))
+
+        def count(unit: Box, step: Progress) -> list[Array]:
+            parts = tracked(unit.blocks(_COUNTED_AT_ONCE, _COUNTED_AT_ONCE), step)
+            joint = pooled([count_jointly(pixels, part) for part in parts])
+            return [joint.slots, joint.pixels]
+
+        arrays = remembered(
+            ("joint", side, *labels.identity),
+            lambda: [array for unit in spread(count, units, progress) for array in unit],
+        )
+        pairs = zip(arrays[::2], arrays[1::2], strict=True)
+        return [JointCounts(slots, n_pixels, self._n_classes) for slots, n_pixels in pairs]
+
+    def add(self, units: list[JointCounts]) -> None:
+        for unit in units:
+            self._add_unit(unit)
 
     def of_pair(self, pair: Pair, measure: Callable[[Array], Floats]) -> Estimate:
         return _estimate(self._pair_sums[pair], measure)

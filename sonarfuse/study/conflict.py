@@ -5,10 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
-from sonarfuse._base.arrays import Floats
-from sonarfuse.study.pipeline import ImageFusion
+from sonarfuse._base.arrays import Floats, Integers
+from sonarfuse.belief.table import batches
+from sonarfuse.study.image_fusion import ImageFusion
 
 Pair = tuple[int, int]  # places among the experts who count: rows, then columns
+
+_ROUNDING = 1e-10  # of a cell, so that one whose tiles have all gone is exactly 0
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,15 @@ class PairConflict:
             self.products + other.products,
             self.floors + other.floors,
             self.ceilings + other.ceilings,
+        )
+
+    def __sub__(self, other: "PairConflict") -> "PairConflict":
+        products = self.products - other.products
+        return PairConflict(
+            self.tiles - other.tiles,
+            products * (products > _ROUNDING * self.products),
+            max(self.floors - other.floors, 0),
+            self.ceilings - other.ceilings,
         )
 
     @property
@@ -53,15 +65,37 @@ class PairConflict:
         return [cell for cell in cells if self.products[cell] > 0]
 
 
-def pair_conflicts(fusion: ImageFusion) -> dict[Pair, PairConflict]:
+Conflicts = dict[Pair, PairConflict]
+
+
+def pair_conflicts(fusion: ImageFusion, first_row: int = 0) -> Conflicts:
     """For each two experts who overlap on this image."""
-    weights = fusion.weights
+    conflicts: Conflicts = {}
+    for rows in batches(first_row, len(fusion.counts.rows)):
+        conflicts = added(conflicts, _of(fusion.weights_of(rows), fusion.counts.occurrences[rows]))
+    return conflicts
+
+
+def added(first: Conflicts, second: Conflicts) -> Conflicts:
+    shared = {pair: first[pair] + second[pair] for pair in first.keys() & second.keys()}
+    return dict(sorted((first | second | shared).items()))
+
+
+def without(conflicts: Conflicts, fusion: ImageFusion, lost: Integers) -> Conflicts:
+    """``lost`` is how many tiles of each row no longer count."""
+    rows = np.flatnonzero(lost)
+    gone = _of(fusion.weights_of(rows), lost[rows])
+    left = {pair: c - gone[pair] if pair in gone else c for pair, c in conflicts.items()}
+    return {pair: conflict for pair, conflict in left.items() if conflict.tiles}
+
+
+def _of(weights: Floats, occurrences: Integers) -> Conflicts:
     support = weights.sum(axis=2)
     with_oneself = np.maximum(support**2 - (weights**2).sum(axis=2), 0)
     off_diagonal = 1 - np.eye(weights.shape[2])
     conflicts = {}
     for e, f in combinations(range(weights.shape[1]), 2):
-        tiles = fusion.counts.occurrences * ((support[:, e] > 0) & (support[:, f] > 0))
+        tiles = occurrences * ((support[:, e] > 0) & (support[:, f] > 0))
         if tiles.any():
             conflicts[e, f] = PairConflict(
                 int(tiles.sum()),

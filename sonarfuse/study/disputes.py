@@ -14,7 +14,7 @@ from sonarfuse.annotation.layer import CHUNK, Layer
 from sonarfuse.belief.decisions import TIE
 from sonarfuse.belief.opinions import class_bits, classes_in
 from sonarfuse.store.manifest import Image
-from sonarfuse.study.pipeline import ImageFusion
+from sonarfuse.study.image_fusion import ImageFusion
 
 MOST_ON_AN_IMAGE = 500
 _SLIVER_REACH = 64  # pixels

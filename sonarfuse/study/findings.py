@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sonarfuse._base.arrays import Array, Bytes, Floats, Integers
+from sonarfuse._base.arrays import Array, Bools, Bytes, Floats, Integers
 from sonarfuse._base.errors import TooCostlyError
 from sonarfuse._base.options import N_LEVELS, Rule
 from sonarfuse._base.progress import Progress, part
@@ -12,10 +12,12 @@ from sonarfuse.store.layer_file import digest
 from sonarfuse.store.manifest import Image
 from sonarfuse.study import sensitivity
 from sonarfuse.study.agreement import Agreement
-from sonarfuse.study.conflict import Pair, PairConflict, pair_conflicts
-from sonarfuse.study.coverage import Coverage, coverage_of
-from sonarfuse.study.disputes import Dispute, find_disputes
-from sonarfuse.study.pipeline import ImageFusion, Study
+from sonarfuse.study.conflict import Conflicts, added, pair_conflicts
+from sonarfuse.study.coverage import Coverage
+from sonarfuse.study.disputes import Dispute, ImageDisputes, find_disputes
+from sonarfuse.study.image_fusion import ImageFusion
+from sonarfuse.study.pipeline import Study
+from sonarfuse.tiles.joint import JointCounts
 
 _FOREMOST_DISPUTES = 10
 
@@ -69,11 +71,25 @@ class ImageFindings:
         return int(self.areas.tiles[1:].sum())
 
 
+@dataclass(frozen=True)
+class Share:
+    """What one image adds to the findings."""
+
+    image: ImageFindings
+    units: list[JointCounts]
+    conflicts: Conflicts
+    changes: dict[sensitivity.Choice, sensitivity.Change | None]
+    levels_used: Bools
+    open_disputes: list[Dispute]
+    ruling_hashes: dict[str, str]
+    outdated_rulings: set[str]
+
+
 class Findings:
     def __init__(self, study: Study) -> None:
         n_classes = len(study.manifest.legend.classes)
         self.images: list[ImageFindings] = []
-        self.conflicts: dict[Pair, PairConflict] = {}
+        self.conflicts: Conflicts = {}
         self.agreement = Agreement(len(study.experts), n_classes, study.n_shared_images)
         self.changes: dict[sensitivity.Choice, sensitivity.Change | None] = {}
         self.open_disputes: list[Dispute] = []
@@ -81,46 +97,36 @@ class Findings:
         self.ruling_hashes: dict[str, str] = {}
         self.levels_used = np.zeros(N_LEVELS, bool)
 
-    def add(self, fusion: ImageFusion, progress: Progress) -> None:
-        labels, tiles, valid = fusion.labels, fusion.counts.occurrences, fusion.counts.valid
-        self.agreement.add(labels.pixels, part(progress, 0, 0.5))
-        for pair, conflict in pair_conflicts(fusion).items():
-            before = self.conflicts.get(pair)
-            self.conflicts[pair] = conflict if before is None else before + conflict
-        for choice, change in sensitivity.changes(fusion, part(progress, 0.5, 1)).items():
+    def share_of(self, fusion: ImageFusion, progress: Progress) -> Share:
+        """What `add` takes. It changes nothing, so any thread may ask."""
+        labels, disputes = fusion.labels, find_disputes(fusion)
+        units = self.agreement.units_of(labels, part(progress, 0, 0.5))
+        changes = sensitivity.changes(fusion, part(progress, 0.5, 1))
+        return Share(
+            _of_image(fusion, disputes),
+            units,
+            pair_conflicts(fusion),
+            changes,
+            np.asarray(fusion.counts.painted.any(axis=0)).any(axis=(0, 1)),
+            [dispute for dispute in disputes.foremost if not dispute.settled],
+            {ruled.ruling.id: digest(ruled.layer) for ruled in labels.rulings},
+            labels.outdated_rulings(),
+        )
+
+    def add(self, share: Share) -> None:
+        self.agreement.add(share.units)
+        self.conflicts = added(self.conflicts, share.conflicts)
+        for choice, change in share.changes.items():
             earlier = self.changes.get(choice)
             self.changes[choice] = (
                 earlier and change and earlier + change if self.images else change
             )
-        self.levels_used |= fusion.counts.painted.any(axis=(0, 1, 2))
-        disputes = find_disputes(fusion)
-        waiting = self.open_disputes + [d for d in disputes.foremost if not d.settled]
+        self.levels_used |= share.levels_used
+        waiting = self.open_disputes + share.open_disputes
         self.open_disputes = sorted(waiting, key=lambda d: d.rank)[:_FOREMOST_DISPUTES]
-        self.ruling_hashes |= {ruled.ruling.id: digest(ruled.layer) for ruled in labels.rulings}
-        self.outdated_rulings |= labels.outdated_rulings()
-        areas = Areas.of(fusion, fusion.fused.decision[fusion.counts.index])
-        self.images.append(
-            ImageFindings(
-                fusion.image,
-                tuple(coverage_of(x, labels.validity, labels.legend) for x in labels.layers),
-                tuple(digest(layer) for layer in labels.layers),
-                digest(labels.validity.exclusion),
-                areas,
-                Areas.of(fusion, fusion.final.decision)
-                if labels.rulings or fusion.prediction
-                else areas,
-                int(valid[fusion.counts.index[fusion.painted | (fusion.final.decision > 0)]].sum()),
-                int(valid[fusion.counts.index[fusion.final.ruled]].sum()),
-                int(valid[fusion.counts.index[fusion.final.model_labelled]].sum()),
-                int((tiles * valid)[(fusion.weights.any(axis=2)).sum(axis=1) > 1].sum()),
-                float(tiles @ fusion.fused.conflict / max(areas.tiles[1:].sum(), 1)),
-                _rules_differ(fusion),
-                {
-                    name: getattr(disputes, name)
-                    for name in ("interiors", "slivers", "settled", "pixels")
-                },
-            )
-        )
+        self.ruling_hashes |= share.ruling_hashes
+        self.outdated_rulings |= share.outdated_rulings
+        self.images.append(share.image)
 
     @property
     def rules_differ(self) -> int | None:
@@ -128,10 +134,39 @@ class Findings:
         return None if None in counts else sum(filter(None, counts))
 
 
+def _of_image(fusion: ImageFusion, disputes: ImageDisputes) -> ImageFindings:
+    labels, counts, final = fusion.labels, fusion.counts, fusion.final
+    valid = counts.valid[counts.index]
+    areas = Areas.of(fusion, fusion.fused.decision[counts.index])
+    painted = np.einsum("d,dekl->e", counts.occurrences, counts.painted) / max(valid.sum(), 1)
+    compared = fusion.weights.any(axis=2).sum(axis=1) > 1
+    return ImageFindings(
+        image=fusion.image,
+        coverage=tuple(
+            Coverage(float(share), layer.done, layer.assisted)
+            for share, layer in zip(painted, labels.layers, strict=True)
+        ),
+        layer_hashes=tuple(digest(layer) for layer in labels.layers),
+        exclusion_hash=digest(labels.validity.exclusion),
+        areas=areas,
+        final_areas=Areas.of(fusion, final.decision),
+        mapped_pixels=int(valid[fusion.painted | (final.decision > 0)].sum()),
+        ruled_pixels=int(valid[final.ruled].sum()),
+        model_labelled_pixels=int(valid[final.model_labelled].sum()),
+        compared_pixels=int(valid[compared[counts.index]].sum()),
+        mean_conflict=float(
+            counts.occurrences @ fusion.fused.conflict / max(areas.tiles[1:].sum(), 1)
+        ),
+        rules_differ=_rules_differ(fusion),
+        disputes={
+            name: getattr(disputes, name) for name in ("interiors", "slivers", "settled", "pixels")
+        },
+    )
+
+
 def _rules_differ(fusion: ImageFusion) -> int | None:
     try:
-        pcr5 = fusion.under(Rule.PCR5)
+        differ = fusion.decisions_under(Rule.PCR5) != fusion.decisions_under(Rule.CONSENSUS)
     except TooCostlyError:
         return None
-    differ = pcr5.decision != fusion.under(Rule.CONSENSUS).decision
     return int(fusion.counts.occurrences @ differ)

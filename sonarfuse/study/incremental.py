@@ -1,40 +1,69 @@
-"""Counting an image again after a change, touching only the tiles that it reached."""
+"""Fusing an image again after a change, touching only the tiles that it reached."""
 
-from functools import reduce
-from operator import or_
+from dataclasses import dataclass
 
 import numpy as np
 
 from sonarfuse._base.box import Box
-from sonarfuse._base.progress import Progress
-from sonarfuse.annotation.layer import CHUNK, Layer
-from sonarfuse.study.pipeline import ImageFusion, ImageLabels
-from sonarfuse.tiles.counting import TileCounts, count_tiles
+from sonarfuse._base.progress import Progress, part
+from sonarfuse.annotation.layer import CHUNK
+from sonarfuse.study.conflict import Conflicts, added, pair_conflicts, without
+from sonarfuse.study.image_fusion import ImageFusion
+from sonarfuse.study.labels import ImageLabels
+from sonarfuse.study.pipeline import Study
 
 
-def count_again(
-    before: ImageFusion | None, labels: ImageLabels, tile: int, progress: Progress
-) -> TileCounts:
-    if before is None or not _comparable(before, labels, tile):
-        return count_tiles(labels.pixels, tile, progress)
-    changed = [
-        Box.cell(*key, CHUNK)
-        for old, new in zip(_all_layers(before.labels), _all_layers(labels), strict=True)
+@dataclass(frozen=True)
+class Current:
+    fusion: ImageFusion
+    conflicts: Conflicts
+
+
+def fuse_again(
+    before: Current | None, labels: ImageLabels, study: Study, progress: Progress
+) -> Current:
+    settings, counting, fusing = study.settings, part(progress, 0, 0.4), part(progress, 0.6, 1)
+    if before is None or not _comparable(before.fusion, labels, settings.tile):
+        before, counts, kept = None, labels.counts(settings.tile, counting), None
+    elif changed := _changed(before.fusion.labels, labels):
+        counts, kept = before.fusion.label_counts.recounted(labels.pixels, changed, counting)
+    else:
+        counts, kept = before.fusion.label_counts, None
+    prediction = study.prediction(labels, part(progress, 0.4, 0.6))
+
+    if (
+        before is None
+        or prediction is not None
+        or (before.fusion.settings, before.fusion.experts) != (settings, labels.experts)
+    ):
+        fusion = ImageFusion(labels, counts, settings, fusing, prediction)
+        return Current(fusion, pair_conflicts(fusion))
+    old = before.fusion
+    if kept is None:
+        was = old.labels
+        if (was.legend, was.image, was.rulings) == (labels.legend, labels.image, labels.rulings):
+            return before
+        return Current(ImageFusion(labels, counts, settings, known=old.fused), before.conflicts)
+    fusion = ImageFusion(labels, counts, settings, fusing, known=old.fused.only(kept))
+    lost = old.counts.occurrences.copy()
+    lost[kept] -= counts.occurrences[: len(kept)]
+    remaining = without(before.conflicts, old, lost)
+    return Current(fusion, added(remaining, pair_conflicts(fusion, len(kept))))
+
+
+def _changed(before: ImageLabels, after: ImageLabels) -> list[Box]:
+    return [
+        Box.cell(*key, CHUNK) & new.box
+        for old, new in zip(before.counted_layers, after.counted_layers, strict=True)
         if old.chunks != new.chunks
         for key in old.becoming(new)
     ]
-    if not changed:
-        return before.label_counts
-    return before.label_counts.recounted(labels.pixels, reduce(or_, changed), progress)
 
 
 def _comparable(before: ImageFusion, labels: ImageLabels, tile: int) -> bool:
     return (
         (before.image.id, before.label_counts.tile) == (labels.image.id, tile)
         and len(before.experts) == len(labels.experts)
+        and len(before.legend.classes) == len(labels.legend.classes)
         and np.array_equal(before.legend.slot_of_code, labels.legend.slot_of_code)
     )
-
-
-def _all_layers(labels: ImageLabels) -> tuple[Layer, ...]:
-    return (*labels.layers, labels.validity.no_data, labels.validity.exclusion)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sonarfuse._base.arrays import Bools, Bytes, ClassSets, Floats, Integers
+from sonarfuse._base.arrays import Bools, Bytes, ClassSets, Floats, Integers, Rows
 from sonarfuse._base.box import Box
 from sonarfuse._base.errors import InputError, listing
 from sonarfuse._base.options import Model
@@ -16,9 +16,8 @@ from sonarfuse.assistant.evidence import Evidence
 from sonarfuse.assistant.features import tile_features
 from sonarfuse.assistant.model import Assistant
 from sonarfuse.belief.decisions import UNDECIDED
-from sonarfuse.formats.sonar_image import SonarImage
 from sonarfuse.store.folder import Folder
-from sonarfuse.store.images import locate
+from sonarfuse.store.images import open_image
 from sonarfuse.store.layer_file import digest
 from sonarfuse.store.manifest import Image
 from sonarfuse.tiles.counting import count_tiles
@@ -59,9 +58,9 @@ class Prediction:
     def single(self) -> Bools:
         return np.asarray(np.bitwise_count(self.candidates) == 1)
 
-    def as_opinions(self, model: Model, not_sure: float) -> Floats:
-        """(tiles, classes): weights that can never outvote a "not sure" expert."""
-        belief = self.evidence.belief * (self.candidates.ravel() != 0)[:, None]
+    def as_opinions(self, model: Model, not_sure: float, rows: Rows) -> Floats:
+        """(rows, classes): weights that can never outvote a "not sure" expert."""
+        belief = self.evidence.belief[rows] * (self.candidates.ravel()[rows] != 0)[:, None]
         if model not in (Model.M5, Model.M5_DSMT):  # or every tile would be a mixture of all
             belief = belief * (np.arange(belief.shape[1]) == belief.argmax(axis=1)[:, None])
         return np.asarray(not_sure * belief)
@@ -108,7 +107,7 @@ class Predictor:
     def _read(
         self, folder: Folder, image: Image, validity: Validity, progress: Progress
     ) -> tuple[Floats, Integers]:
-        sonar, tile = SonarImage(locate(folder, image)), self.assistant.tile
+        sonar, tile = open_image(folder, image), self.assistant.tile
         grid, logits = Box.of(sonar.shape).in_cells(tile), []
         for strip, step in steps(grid.blocks(_TILE_ROWS_AT_ONCE, grid.right), progress):
             features = tile_features(sonar, image.stretch, validity.read, tile, strip, step)

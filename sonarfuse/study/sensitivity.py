@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from sonarfuse._base.options import Model, Rule
 from sonarfuse._base.progress import Progress, steps
 from sonarfuse.belief.decisions import NO_OPINION, best_of, decide, is_class
 from sonarfuse.belief.opinions import class_bits
-from sonarfuse.study.pipeline import ImageFusion
+from sonarfuse.study.image_fusion import ImageFusion
 
 Choice = tuple[str, str]  # what is changed ("rule", "model", "vote" or "without"), and to what
 
@@ -39,13 +38,9 @@ class Change:
 
 def changes(fusion: ImageFusion, progress: Progress) -> dict[Choice, Change | None]:
     """None for a choice that would take too long to fuse."""
-
-    def decided(step: Progress, **choice: Any) -> Bytes:
-        return fusion.under(progress=step, **choice).decision
-
-    settings = fusion.settings
+    settings, decided, by_rule = fusion.settings, fusion.decisions_with, fusion.decisions_under
     choices: dict[Choice, Callable[[Progress], Bytes]] = {
-        **{("rule", r.value): partial(decided, rule=r) for r in Rule if r is not settings.rule},
+        **{("rule", r.value): partial(by_rule, r) for r in Rule if r is not settings.rule},
         **{("model", m.value): partial(decided, model=m) for m in Model if m is not settings.model},
         ("vote", "majority"): lambda _: majority_vote(fusion),
     }

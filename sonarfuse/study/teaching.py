@@ -16,11 +16,11 @@ from sonarfuse.assistant.features import checked_tile, tile_features
 from sonarfuse.assistant.model import Assistant
 from sonarfuse.assistant.training import Examples, train
 from sonarfuse.belief.decisions import is_class
-from sonarfuse.formats.sonar_image import SonarImage
-from sonarfuse.store.images import locate
+from sonarfuse.store.images import open_image
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import Image, Manifest
-from sonarfuse.study.pipeline import ImageFusion, Study
+from sonarfuse.study.image_fusion import ImageFusion
+from sonarfuse.study.pipeline import Study
 from sonarfuse.study.prediction import Prediction
 from sonarfuse.tiles.counting import count_tiles
 from sonarfuse.tiles.pixels import Pixels
@@ -70,7 +70,7 @@ def _examples(
     chosen = _thinned(chosen, final.decision, _MOST_EXAMPLES // len(study.images))
     weights = np.where(final.ruled, 1.0, fusion.fused.confidence[index])
     blocks = [b for b in Box.of(index.shape).blocks(_BLOCK, _BLOCK) if chosen[b.slices].any()]
-    sonar, valid, found = SonarImage(locate(study.folder, image)), fusion.labels.validity.read, []
+    sonar, valid, found = open_image(study.folder, image), fusion.labels.validity.read, []
     for block, step in steps(blocks, progress):
         features = tile_features(sonar, image.stretch, valid, fusion.counts.tile, block, step)
         here = chosen[block.slices]

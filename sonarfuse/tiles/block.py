@@ -15,7 +15,8 @@ _SMALL_TILE = 100  # pixels; up to here, counting them one by one is the fastest
 
 
 def row_width(pixels: Pixels) -> int:
-    return pixels.n_experts * pixels.n_classes * N_LEVELS + 1
+    """Even, so that a row of 16-bit counts is whole words."""
+    return pixels.n_experts * pixels.n_classes * N_LEVELS // 2 * 2 + 2
 
 
 def count_block(pixels: Pixels, tiles: Box, tile: int) -> tuple[Integers, Integers]:
@@ -36,7 +37,9 @@ def _count(
     pixels: Pixels, layers: Iterable[Bytes], valid: Bools | None, shape: Shape, tile: int
 ) -> Integers:
     width = row_width(pixels)
-    counts = np.zeros((*Box.of(shape).in_cells(tile).shape, width), np.uint32)
+    counts = np.zeros(
+        (*Box.of(shape).in_cells(tile).shape, width), np.uint16 if tile < 256 else np.uint32
+    )
     for expert, codes in enumerate(layers):
         counted = np.ascontiguousarray(codes if valid is None else codes * valid)
         first = expert * pixels.n_classes * N_LEVELS

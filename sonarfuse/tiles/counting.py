@@ -4,12 +4,15 @@ Most tiles repeat, so counts are kept as a table of distinct rows and an index i
 follows (fusion, conflict, areas) works on the table and weighs its rows by how often they occur.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 
-from sonarfuse._base.arrays import Floats, Integers
+from sonarfuse._base.arrays import Floats, Integers, Rows
 from sonarfuse._base.box import Box
 from sonarfuse._base.cores import spread
 from sonarfuse._base.distinct import distinct_rows
@@ -21,82 +24,102 @@ from sonarfuse.tiles.pixels import Pixels
 
 _PIXELS_IN_A_BLOCK = 1 << 20
 _COUNTS_IN_A_BLOCK = 1 << 21
+_RECOUNTED_SIDE = 256  # pixels
+_MOST_SMALL_BLOCKS = 256
 
 
 @dataclass(frozen=True)
 class TileCounts:
     """``rows[index[r, c]]`` holds the counts of the tile in row r and column c."""
 
-    rows: Integers  # (D, experts * classes * 3 + 1); last, the tile's valid pixels
+    rows: Integers  # by expert, class and level, then any padding, and last the valid pixels
     index: Integers
     tile: int
     n_classes: int
 
-    @property
+    @cached_property
     def valid(self) -> Integers:
         """(D,): the valid pixels."""
-        return self.rows[:, -1]
+        return self.rows[:, -1].astype(np.uint32)
 
     @property
     def painted(self) -> Integers:
         """(D, experts, classes, levels): the valid pixels painted so."""
         n_experts = (self.rows.shape[1] - 1) // (self.n_classes * N_LEVELS)
-        return self.rows[:, :-1].reshape(len(self.rows), n_experts, self.n_classes, N_LEVELS)
+        shape = (n_experts, self.n_classes, N_LEVELS)
+        return self.rows[:, : math.prod(shape)].reshape(len(self.rows), *shape)
 
     @cached_property
     def occurrences(self) -> Integers:
         """(D,): the number of tiles with each row."""
         return _tally(self.index, len(self.rows))
 
-    def weights(self, certainty_weights: tuple[float, ...], min_share: float) -> Floats:
-        """(D, experts, classes): each opinion's w, before reliability."""
-        weights = _weigh(self.rows, np.array(certainty_weights), min_share)
-        return weights.reshape(self.painted.shape[:3])
+    def weights(
+        self, certainty_weights: tuple[float, ...], min_share: float, rows: Rows = slice(None)
+    ) -> Floats:
+        """(rows, experts, classes): each opinion's w, before reliability."""
+        weights = _weigh(self.rows[rows], np.array(certainty_weights), min_share)
+        return weights.reshape(len(weights), *self.painted.shape[1:3])
 
     def one_row_a_tile(self) -> "TileCounts":
         """For when something else makes every tile different."""
         index = np.arange(self.index.size, dtype=np.int32).reshape(self.index.shape)
         return TileCounts(self.rows[self.index.ravel()], index, self.tile, self.n_classes)
 
-    def recounted(self, pixels: Pixels, changed: Box, progress: Progress = silent) -> "TileCounts":
-        """These counts after the pixels in one box have changed."""
-        tiles = changed.in_cells(self.tile) & Box.of(self.index.shape)
-        counts = _count_into(self.index.copy(), [self.rows], tiles, pixels, self.tile, progress)
-        in_use = counts.occurrences > 0
-        _renumber(counts.index, np.cumsum(in_use, dtype=np.int32) - 1)
-        return TileCounts(counts.rows[in_use], counts.index, self.tile, self.n_classes)
+    def recounted(
+        self, pixels: Pixels, changed: Sequence[Box], progress: Progress = silent
+    ) -> tuple["TileCounts", Integers]:
+        """The counts after some boxes of pixels have changed, and the rows that are still in use.
+
+        Those come first in the new table, and rows for the changed tiles follow.
+        """
+        grid, side = Box.of(self.index.shape), max(_RECOUNTED_SIDE // self.tile, 1)
+        cells = sorted({cell for box in changed for cell in box.in_cells(self.tile).cells(side)})
+        blocks = [Box.cell(*cell, side) & grid for cell in cells]
+        if len(blocks) > _MOST_SMALL_BLOCKS:
+            blocks = _blocks(reduce(or_, blocks), pixels, self.tile)
+        index = self.index.copy()
+        new = _count_into(index, len(self.rows), blocks, pixels, self.tile, progress)
+        in_use = _tally(index, len(self.rows) + len(new)) > 0
+        _renumber(index, np.cumsum(in_use, dtype=np.int32) - 1, 0)
+        kept = np.flatnonzero(in_use[: len(self.rows)])
+        rows = np.empty((len(kept) + len(new), self.rows.shape[1]), self.rows.dtype)
+        self.rows.take(kept, axis=0, out=rows[: len(kept)], mode="clip")
+        rows[len(kept) :] = new
+        return TileCounts(rows, index, self.tile, self.n_classes), kept
 
 
 def count_tiles(pixels: Pixels, tile: int, progress: Progress = silent) -> TileCounts:
     grid = Box.of(pixels.shape).in_cells(tile)
-    return _count_into(np.empty(grid.shape, np.int32), [], grid, pixels, tile, progress)
+    index = np.empty(grid.shape, np.int32)
+    rows = _count_into(index, 0, _blocks(grid, pixels, tile), pixels, tile, progress)
+    return TileCounts(rows, index, tile, pixels.n_classes)
 
 
-def _count_into(
-    index: Integers,
-    tables: list[Integers],
-    tiles: Box,
-    pixels: Pixels,
-    tile: int,
-    progress: Progress,
-) -> TileCounts:
+def _blocks(tiles: Box, pixels: Pixels, tile: int) -> list[Box]:
     by_counts = _PIXELS_IN_A_BLOCK if tile == 1 else _COUNTS_IN_A_BLOCK // row_width(pixels)
     at_once = max(min(_PIXELS_IN_A_BLOCK // tile**2, by_counts), 1)
     across = max(min(tiles.shape[1], int(4 * at_once**0.5)), 1)
-    blocks = tiles.blocks(max(at_once // across, 1), across)
+    return tiles.blocks(max(at_once // across, 1), across)
+
+
+def _count_into(
+    index: Integers, first: int, blocks: list[Box], pixels: Pixels, tile: int, progress: Progress
+) -> Integers:
+    """The distinct rows of the blocks, which ``index`` is made to number from ``first`` on."""
 
     def count(block: Box, _: Progress) -> Integers:
         table, numbers = count_block(pixels, block, tile)
         index[block.slices] = numbers.reshape(block.shape)
         return table
 
-    found = spread(count, blocks, progress)
-    table, renumbered = distinct_rows(np.concatenate([*tables, *found]))
-    start = sum(map(len, tables))  # earlier rows are distinct and come first, so keep their numbers
-    for block, rows in zip(blocks, found, strict=True):
-        _renumber(index[block.slices], renumbered[start:])
-        start += len(rows)
-    return TileCounts(table, index, tile, pixels.n_classes)
+    tables = spread(count, blocks, progress)
+    starts, rows = np.cumsum([0, *map(len, tables)]), np.concatenate(tables)
+    del tables  # on a large mosaic, a third copy of the rows would be the peak of memory
+    rows, numbers = distinct_rows(rows)
+    for block, start in zip(blocks, starts, strict=False):
+        _renumber(index[block.slices], numbers[start:], first)
+    return rows
 
 
 @kernel
@@ -115,10 +138,10 @@ def _weigh(rows: Integers, level_weights: Floats, min_share: float) -> Floats:
 
 
 @kernel
-def _renumber(index: Integers, numbers: Integers) -> None:
+def _renumber(index: Integers, numbers: Integers, first: int) -> None:
     for row in range(index.shape[0]):
         for col in range(index.shape[1]):
-            index[row, col] = numbers[index[row, col]]
+            index[row, col] = first + numbers[index[row, col]]
 
 
 @kernel

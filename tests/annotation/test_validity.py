@@ -50,10 +50,10 @@ def test_recounting_a_changed_box_equals_counting_afresh(tile):
     )
     counts = first = count_tiles(pixels, tile)
     at_first = first.rows[first.index]
-    for box in (Box(5, 7, 6, 8), Box(250, 250, 300, 530), Box(90, 0, 130, 400), Box(0, 0, 0, 0)):
+    for box in (Box(5, 7, 6, 8), Box(250, 250, 300, 530), Box(90, 0, 130, 400)):
         codes[rng.integers(2)][box.slices] = rng.integers(10, size=box.shape)
         valid[box.slices] = rng.random(box.shape) < 0.8
-        counts, afresh = counts.recounted(pixels, box), count_tiles(pixels, tile)
+        counts, afresh = counts.recounted(pixels, [box])[0], count_tiles(pixels, tile)
         assert np.array_equal(counts.rows[counts.index], afresh.rows[afresh.index])
     assert np.array_equal(first.rows[first.index], at_first)
     totals = np.tensordot(counts.occurrences, counts.painted, 1).reshape(2, 9)

@@ -49,7 +49,8 @@ def test_make_paint_reopen_fuse_and_report(new_user, sonar, tmp_path):
     )
     fusion = fuse.live.shown.fusion
     np.testing.assert_allclose(
-        fusion.fused.betp[fusion.counts.index], fuse_labels(labels, certainty, rule="pcr5").betp
+        fusion.in_detail(slice(None)).betp[fusion.counts.index],
+        fuse_labels(labels, certainty, rule="pcr5").betp,
     )
 
     fuse.tabs.setCurrentIndex(0)

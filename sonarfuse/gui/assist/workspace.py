@@ -11,6 +11,7 @@ from sonarfuse.annotation import regions
 from sonarfuse.annotation.layer import Edit
 from sonarfuse.annotation.regions import Point
 from sonarfuse.api.assisting import where_to_paint
+from sonarfuse.api.studies import study_of
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.assist.live import LivePrediction
 from sonarfuse.gui.assist.panel import AssistPanel, verdict
@@ -27,7 +28,6 @@ from sonarfuse.gui.tasks import with_progress
 from sonarfuse.gui.work_progress import WorkProgress
 from sonarfuse.gui.workspace import Workspace
 from sonarfuse.report.predictions import MEANINGS, PredictionKind
-from sonarfuse.study.assistant_file import kept_assistant
 from sonarfuse.study.teaching import PlaceToPaint, suggestions
 
 
@@ -107,9 +107,9 @@ class AssistWorkspace(Workspace):
         folder, manifest = self._bench.folder, self._bench.manifest
 
         def find(progress: Progress) -> list[PlaceToPaint]:
-            if (predictor := kept_assistant(folder, manifest)) is None:
+            if manifest.assistant is None:
                 raise InputError("There is no assistant yet; train one first.")
-            return where_to_paint(folder, predictor, progress)
+            return where_to_paint(study_of(folder, {}), progress)
 
         self._places = with_progress(self, "Reading every image", find)
         self.panel.show_places(self._places)

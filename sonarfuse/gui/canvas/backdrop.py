@@ -16,7 +16,7 @@ from sonarfuse.gui.canvas.view import Samples, View
 from sonarfuse.gui.tasks import Worker
 from sonarfuse.report.sonar_look import SonarLook
 from sonarfuse.store.folder import Folder
-from sonarfuse.store.images import locate
+from sonarfuse.store.images import open_image
 from sonarfuse.store.manifest import Image
 
 _OVERVIEW_PIXELS = 2 << 20
@@ -66,9 +66,7 @@ class Backdrop(QObject):
         self.sonar, self._overview, self._detail, self.problem = None, None, None, ""
         self._reader.cancel()
         if image is not None:
-            self._reader.submit(
-                lambda _: SonarImage(locate(folder, image)), self._opened, self._failed
-            )
+            self._reader.submit(lambda _: open_image(folder, image), self._opened, self._failed)
         self.changed.emit()
 
     def set_look(self, look: SonarLook) -> None:

@@ -11,9 +11,11 @@ from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import Worker
 from sonarfuse.report.maps import MapKind, TileMap, highlight, make_map
 from sonarfuse.store.manifest import EXCLUSION, NO_DATA
-from sonarfuse.study.conflict import Pair, PairConflict, cell_conflict, pair_conflicts
-from sonarfuse.study.incremental import count_again
-from sonarfuse.study.pipeline import ImageFusion, ImageLabels, Study, counted_experts
+from sonarfuse.study.conflict import Pair, cell_conflict
+from sonarfuse.study.image_fusion import ImageFusion
+from sonarfuse.study.incremental import Current, fuse_again
+from sonarfuse.study.labels import ImageLabels
+from sonarfuse.study.pipeline import Study, counted_experts
 from sonarfuse.study.rulings import Ruled
 
 
@@ -33,9 +35,7 @@ class Wish:
 
 
 @dataclass(frozen=True)
-class Shown:
-    fusion: ImageFusion
-    conflicts: dict[Pair, PairConflict]
+class Shown(Current):
     tile_map: TileMap
     lit: tuple[Pair, tuple[int, int]] | None  # as places, if the wished cell still exists
 
@@ -124,28 +124,8 @@ class LiveFusion(QObject):
 def _fuse(
     before: Shown | None, labels: ImageLabels, study: Study, wish: Wish, progress: Progress
 ) -> Shown:
-    earlier, settings = before.fusion if before else None, study.settings
-    counts = count_again(earlier, labels, settings.tile, part(progress, 0, 0.3))
-    prediction = study.prediction(labels, part(progress, 0.3, 0.5))
-    same_inputs = (
-        earlier
-        and counts is earlier.label_counts
-        and prediction is None
-        and (
-            (
-                earlier.settings,
-                earlier.legend,
-                earlier.experts,
-                earlier.image,
-                earlier.labels.rulings,
-            )
-            == (settings, labels.legend, labels.experts, labels.image, labels.rulings)
-        )
-    )
-    if earlier and same_inputs:
-        fusion = earlier
-    else:
-        fusion = ImageFusion(labels, counts, settings, part(progress, 0.5, 0.8), prediction)
+    current = fuse_again(before, labels, study, part(progress, 0, 0.8))
+    fusion = current.fusion
     lit = _places(fusion, wish.lit)
     if lit is None:
         tile_map = make_map(fusion, wish.kind, wish.other_rule, part(progress, 0.8, 1))
@@ -154,7 +134,7 @@ def _fuse(
         names, experts = fusion.legend.class_names, fusion.experts
         title = f"{experts[e].name} sees {names[x]}, {experts[f].name} sees {names[y]}"
         tile_map = highlight(fusion, title, cell_conflict(fusion, *lit))
-    return Shown(fusion, pair_conflicts(fusion), tile_map, lit)
+    return Shown(fusion, current.conflicts, tile_map, lit)
 
 
 def _places(fusion: ImageFusion, lit: Lit | None) -> tuple[Pair, tuple[int, int]] | None:

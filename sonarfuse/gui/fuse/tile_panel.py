@@ -5,11 +5,13 @@ from html import escape
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
 from sonarfuse._base.options import Criterion
+from sonarfuse.belief.fusion import Fused
 from sonarfuse.belief.opinions import classes_in
 from sonarfuse.study.explanation import decision_name, expert_masses, reason
-from sonarfuse.study.pipeline import ImageFusion
+from sonarfuse.study.image_fusion import ImageFusion
 
 _MEASURES = (Criterion.MASS, Criterion.BEL, Criterion.PL, Criterion.BETP)
+_NOT_COUNTED = "This tile is all excluded or no-data, so it does not count."
 
 
 class TilePanel(QTextBrowser):
@@ -23,23 +25,25 @@ class TilePanel(QTextBrowser):
         if fusion is None or tile is None:
             self.setPlainText("Click a tile of the map to see why it was decided so.")
             return
-        row, fused, names = int(fusion.counts.index[tile]), fusion.fused, fusion.legend.class_names
-        decision = decision_name(int(fused.decision[row]), int(fused.candidates[row]), names)
+        at, names = int(fusion.counts.index[tile]), fusion.legend.class_names
+        fused = fusion.in_detail(slice(at, at + 1))
+        why = reason(fusion, fused) if fusion.counts.valid[at] else _NOT_COUNTED
+        decision = decision_name(int(fused.decision[0]), int(fused.candidates[0]), names)
         parts = [
             f"<h3 style='margin:0'>{escape(decision)}</h3>",
             f"<div>Tile in row {tile[0]}, column {tile[1]}</div>",
-            f"<p>{escape(reason(fusion, row))}</p>",
+            f"<p>{escape(why)}</p>",
         ]
-        if fused.n_experts[row]:
-            parts += [_experts(fusion, row), _measures(fusion, row)]
+        if fused.n_experts[0]:
+            parts += [_experts(fusion, fused), _measures(fusion, fused)]
         self.setHtml("".join(parts))
 
 
-def _experts(fusion: ImageFusion, row: int) -> str:
+def _experts(fusion: ImageFusion, fused: Fused) -> str:
     lines = []
     names = [expert.name for expert in fusion.experts]
     for place, name in enumerate(names + ["the assistant"] * fusion.settings.assistant_votes):
-        masses = expert_masses(fusion, row, place)
+        masses = expert_masses(fusion, fused, place)
         said = ", ".join(f"{escape(focal)}&nbsp;{mass:.2f}" for focal, mass in masses)
         lines.append(f"<tr><td>{escape(name)}</td><td>{said or '<i>abstains</i>'}</td></tr>")
     return (
@@ -48,23 +52,21 @@ def _experts(fusion: ImageFusion, row: int) -> str:
     )
 
 
-def _measures(fusion: ImageFusion, row: int) -> str:
-    fused = fusion.fused
-
+def _measures(fusion: ImageFusion, fused: Fused) -> str:
     def line(name: str, cells: list[str], tag: str = "td") -> str:
         figures = "".join(f"<{tag} align='right'>{cell}</{tag}>" for cell in cells)
         return f"<tr><{tag} align='left'>{name}</{tag}>{figures}</tr>"
 
     lines = [line("Fused", list(_MEASURES), "th")]
-    for x in sorted(classes_in(int(fused.opinions.named[row])), key=lambda x: -fused.betp[row, x]):
+    for x in sorted(classes_in(int(fused.opinions.named[0])), key=lambda x: -fused.betp[0, x]):
         entry = fusion.legend.classes[x]
         name = f"<span style='color:{entry.colour}'>■</span>&nbsp;{escape(entry.name)}"
-        lines.append(line(name, [f"{getattr(fused, m)[row, x]:.3f}" for m in _MEASURES]))
+        lines.append(line(name, [f"{getattr(fused, m)[0, x]:.3f}" for m in _MEASURES]))
     for name in ("mixture", "ignorance", "conflict"):
-        if (value := getattr(fused, name)[row]) or name != "mixture":
+        if (value := getattr(fused, name)[0]) or name != "mixture":
             lines.append(line(f"<i>{name}</i>", [f"{value:.3f}"]))
     note = ""
-    if fused.conflict[row] and fusion.settings.rule != "consensus":
+    if fused.conflict[0] and fusion.settings.rule != "consensus":
         note = "<p>The conflict is shown as it was before this rule shared it out.</p>"
     return (
         "<table width='100%' cellpadding='3' cellspacing='0' style='margin-top:10px'>"

@@ -1,0 +1,128 @@
+"""Open a project in the window, work in it, and print a line of JSON after each stage.
+
+It is a process of its own, so that start-up and memory are those that a user gets.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPointF, QSettings, Qt, QTimer
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QApplication
+
+from sonarfuse.gui.application import prepare
+from sonarfuse.gui.main_window import MainWindow
+
+PRESS, MOVE = QEvent.Type.MouseButtonPress, QEvent.Type.MouseMove
+RELEASE = QEvent.Type.MouseButtonRelease
+
+
+def say(**figures: float) -> None:
+    print(json.dumps(figures), flush=True)
+
+
+def until(condition: Callable[[], object]) -> None:
+    while not condition():
+        QApplication.processEvents()
+        time.sleep(0.0005)
+
+
+def pause(seconds: float) -> None:
+    end = time.perf_counter() + seconds
+    until(lambda: time.perf_counter() > end)
+
+
+def frame(act: Callable[[], object]) -> float:
+    """Seconds from an event until it is on the screen. Then wait, as between a mouse's events."""
+    start = time.perf_counter()
+    act()
+    QApplication.processEvents()
+    elapsed = time.perf_counter() - start
+    pause(0.008)
+    return elapsed
+
+
+def mouse(
+    kind: QEvent.Type, step: int, button: Qt.MouseButton = Qt.MouseButton.LeftButton
+) -> float:
+    canvas, none = window.page.workspace.canvas, Qt.MouseButton.NoButton
+    at = QPointF(canvas.rect().center()) + QPointF(np.sin(step / 31), np.cos(step / 43)) * 220
+    buttons = (none if kind == MOVE else button), (none if kind == RELEASE else button)
+    event = QMouseEvent(kind, at, at, *buttons, Qt.KeyboardModifier.NoModifier)
+    return frame(lambda: QApplication.sendEvent(canvas, event))
+
+
+def drag(steps: range, button: Qt.MouseButton = Qt.MouseButton.LeftButton) -> list[float]:
+    times = [mouse(PRESS, steps[0], button), *(mouse(MOVE, step, button) for step in steps)]
+    mouse(RELEASE, steps[-1], button)
+    return times
+
+
+def zoom(factor: float) -> float:
+    return frame(lambda: window.page.workspace.canvas.zoom(factor))
+
+
+def to_map() -> float:
+    start, live = time.perf_counter(), window.page.fuse.live
+    window.commands["fuse"].trigger()
+    until(lambda: not live.busy)
+    QApplication.processEvents()
+    assert live.shown, live.problem
+    return time.perf_counter() - start
+
+
+def longest_stall(work: Callable[[], object]) -> float:
+    beats, timer = [time.perf_counter()], QTimer(window, interval=1)
+    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.start()
+    work()
+    timer.stop()
+    return float(np.diff([*beats, time.perf_counter()]).max())
+
+
+def visit() -> None:
+    page = window.page
+    until(lambda: page.scene.backdrop._overview)
+    QApplication.processEvents()
+    say(shown=1)
+    page.bench.set_painter(page.bench.manifest.experts[0])
+    say(first_map=to_map())
+    window.commands["annotate"].trigger()
+    pause(2)
+    moves, notches = [], round(np.log(page.workspace.canvas.view.spacing) / np.log(1.25))
+    for notch in range(notches):  # from the whole image down to its own pixels
+        moves += [
+            zoom(1.25),
+            *drag(range(12 * notch, 12 * notch + 12), Qt.MouseButton.MiddleButton),
+        ]
+    say(pan=np.quantile(moves, 0.95))
+    pause(1)
+    say(dab=np.quantile(drag(range(400)), 0.95))
+    updates, stalls = [], []
+    for stroke in range(7):
+        to_map()
+        window.commands["annotate"].trigger()
+        page.annotate.easel.choose(entry_id=page.bench.manifest.legend.classes[stroke].id)
+        drag(range(20))
+        assert page.bench.autosave.pending
+        stalls.append(longest_stall(lambda: pause(1.5)))
+        updates.append(to_map())
+    say(update=np.median(updates), stall=max(stalls))
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
+    application = QApplication([])
+    prepare(application)
+    window = MainWindow()
+    window.resize(1366, 730)
+    window.show()
+    window.open_project(Path(sys.argv[1]))
+    visit()
+    window.close()

@@ -1,0 +1,48 @@
+"""The window, with 5 experts"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from benchmarks import projects
+from benchmarks.measuring import command, head, ms, row
+
+FIGURES = {
+    "launch": "Launch until the image shows",
+    "first_map": "Then until its first map",
+    "dab": "Brush dab to repaint, 95th percentile",
+    "pan": "Pan or zoom, 95th percentile",
+    "update": "After a stroke, to the updated map, median",
+    "stall": "Longest stall during autosave",
+}
+
+
+def visit(project: Path) -> dict[str, float]:
+    start, figures = time.perf_counter(), {"memory": 0.0}
+    words = [sys.executable, "-m", "benchmarks.visit", project]
+    with psutil.Popen(words, stdout=subprocess.PIPE) as process:
+        for line in process.stdout:
+            figures.setdefault("launch", time.perf_counter() - start)
+            figures["memory"] = max(figures["memory"], process.memory_info().rss)
+            figures |= json.loads(line)
+    assert process.returncode == 0
+    return figures
+
+
+def run() -> None:
+    sides = (4096, 16384, 32768)
+    with tempfile.TemporaryDirectory() as scratch:
+        visits = [visit(projects.build(Path(scratch) / str(side), side).path) for side in sides]
+    head("Image", *(f"{side}²" for side in sides))
+    for name, title in FIGURES.items():
+        row(title, *(ms(figures[name]) for figures in visits))
+    row("Memory, at most", *(f"{figures['memory'] / 1e6:,.0f} MB" for figures in visits))
+    print(
+        f"\nA dab takes {visits[1]['dab'] / visits[0]['dab']:.2f} times as long at 16384² as at 4096²."
+    )
+    print(f"`--help` takes {ms(min(command('--help').seconds for _ in range(5)))}.")

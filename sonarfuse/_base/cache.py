@@ -1,0 +1,75 @@
+"""Arrays that are slow to make, kept in the user's cache folder by a hash of their inputs.
+
+The cache is never needed. An entry that is missing or damaged is made again, and one that cannot
+be written is let go.
+"""
+
+import gzip
+import hashlib
+import os
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from sonarfuse._base.arrays import Array
+from sonarfuse._base.version import __version__
+
+MOST_BYTES = 2 << 30
+_LAYOUT = 1  # raise it when a change gives other arrays for the same inputs
+_LARGEST_ENTRY = 256 << 20  # before compression
+_unswept = MOST_BYTES  # bytes written since the last sweep
+
+
+def remembered(inputs: Sequence[object], make: Callable[[], list[Array]]) -> list[Array]:
+    """``inputs`` are all that the arrays depend on, as values whose repr is complete."""
+    name = hashlib.sha256(repr((__version__, _LAYOUT, *inputs)).encode()).hexdigest()
+    path = _folder() / f"{name}.arrays"
+    with suppress(Exception):  # damage shows as nearly any kind of error
+        if arrays := _read(path):
+            return arrays
+    arrays = make()
+    if sum(array.nbytes for array in arrays) <= _LARGEST_ENTRY:
+        with suppress(OSError):
+            _write(path, arrays)
+    return arrays
+
+
+def _folder() -> Path:
+    chosen = os.environ.get("SONARFUSE_CACHE")
+    return Path(chosen) if chosen else platformdirs.user_cache_path("SonarFuse", appauthor=False)
+
+
+def _read(path: Path) -> list[Array]:
+    arrays = []
+    with gzip.open(path) as file:  # which verifies a checksum on reaching the end
+        while file.peek(1):
+            arrays.append(np.lib.format.read_array(file, allow_pickle=False))
+    with suppress(OSError):
+        path.touch()
+    return arrays
+
+
+def _write(path: Path, arrays: list[Array]) -> None:
+    global _unswept
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_stem(secrets.token_hex(32))
+    with gzip.open(draft, "wb", compresslevel=1) as file:
+        for array in arrays:
+            np.lib.format.write_array(file, array, allow_pickle=False)
+    _unswept += draft.stat().st_size
+    draft.replace(path)
+    if _unswept >= MOST_BYTES // 16:
+        _unswept = 0
+        _sweep(path.parent)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what has gone unused the longest."""
+    entries, room = {path: path.stat() for path in folder.glob("?" * 64 + ".arrays")}, MOST_BYTES
+    for path in sorted(entries, key=lambda path: -entries[path].st_mtime_ns):
+        if (room := room - entries[path].st_size) < 0:
+            path.unlink()

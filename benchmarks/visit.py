@@ -3,6 +3,7 @@
 It is a process of its own, so that start-up and memory are those that a user gets.
 """
 
+import gc
 import json
 import sys
 import tempfile
@@ -15,8 +16,9 @@ from PySide6.QtCore import QEvent, QPointF, QSettings, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
-from sonarfuse.gui.application import prepare
-from sonarfuse.gui.main_window import MainWindow
+gc.disable()  # as the command does
+from sonarfuse.gui.application import prepare  # noqa: E402
+from sonarfuse.gui.main_window import MainWindow  # noqa: E402
 
 PRESS, MOVE = QEvent.Type.MouseButtonPress, QEvent.Type.MouseMove
 RELEASE = QEvent.Type.MouseButtonRelease
@@ -67,9 +69,10 @@ def zoom(factor: float) -> float:
     return frame(lambda: window.page.workspace.canvas.zoom(factor))
 
 
-def to_map() -> float:
+def to_map(act: Callable[[], object] | None = None) -> float:
+    """Seconds until the map is on the screen, by default from the key for Fuse."""
     start, live = time.perf_counter(), window.page.fuse.live
-    window.commands["fuse"].trigger()
+    (act or window.commands["fuse"].trigger)()
     until(lambda: not live.busy)
     QApplication.processEvents()
     assert live.shown, live.problem
@@ -103,16 +106,19 @@ def visit() -> None:
     say(pan=np.quantile(moves, 0.95))
     pause(1)
     say(dab=np.quantile(drag(range(400)), 0.95))
-    updates, stalls = [], []
-    for stroke in range(7):
+    updates, switches, stalls = [], [], []
+    for stroke in range(1, 7):
         to_map()
         window.commands["annotate"].trigger()
         page.annotate.easel.choose(entry_id=page.bench.manifest.legend.classes[stroke].id)
         drag(range(20))
         assert page.bench.autosave.pending
         stalls.append(longest_stall(lambda: pause(1.5)))
-        updates.append(to_map())
-    say(update=np.median(updates), stall=max(stalls))
+        switches.append(to_map())
+        pause(0.5)
+        updates.append(to_map(page.bench.undo))  # the stroke's pixels change under a shown map
+        pause(1.5)
+    say(update=np.median(updates), switch=np.median(switches), stall=max(stalls))
 
 
 with tempfile.TemporaryDirectory() as scratch:

@@ -17,7 +17,8 @@ FIGURES = {
     "first_map": "Then until its first map",
     "dab": "Brush dab to repaint, 95th percentile",
     "pan": "Pan or zoom, 95th percentile",
-    "update": "After a stroke, to the updated map, median",
+    "update": "From a stroke's change to the updated map, median",
+    "switch": "The same with the switch from Annotate to Fuse",
     "stall": "Longest stall during autosave",
 }
 
@@ -42,7 +43,6 @@ def run() -> None:
     for name, title in FIGURES.items():
         row(title, *(ms(figures[name]) for figures in visits))
     row("Memory, at most", *(f"{figures['memory'] / 1e6:,.0f} MB" for figures in visits))
-    print(
-        f"\nA dab takes {visits[1]['dab'] / visits[0]['dab']:.2f} times as long at 16384² as at 4096²."
-    )
+    growth = visits[1]["dab"] / visits[0]["dab"]
+    print(f"\nA dab takes {growth:.2f} times as long at 16384² as at 4096².")
     print(f"`--help` takes {ms(min(command('--help').seconds for _ in range(5)))}.")

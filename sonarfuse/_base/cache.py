@@ -4,7 +4,6 @@ The cache is never needed. An entry that is missing or damaged is made again, an
 be written is let go.
 """
 
-import gzip
 import hashlib
 import os
 import secrets
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
+from zlib_ng import gzip_ng
 
 from sonarfuse._base.arrays import Array
 from sonarfuse._base.version import __version__
@@ -45,7 +45,7 @@ def _folder() -> Path:
 
 def _read(path: Path) -> list[Array]:
     arrays = []
-    with gzip.open(path) as file:  # which verifies a checksum on reaching the end
+    with gzip_ng.GzipNGFile(path) as file:  # which verifies a checksum on reaching the end
         while file.peek(1):
             arrays.append(np.lib.format.read_array(file, allow_pickle=False))
     with suppress(OSError):
@@ -57,7 +57,7 @@ def _write(path: Path, arrays: list[Array]) -> None:
     global _unswept
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_stem(secrets.token_hex(32))
-    with gzip.open(draft, "wb", compresslevel=1) as file:
+    with gzip_ng.GzipNGFile(draft, "wb", compresslevel=1) as file:
         for array in arrays:
             np.lib.format.write_array(file, array, allow_pickle=False)
     _unswept += draft.stat().st_size

@@ -68,7 +68,7 @@ def streamed(
     with ThreadPoolExecutor(n_threads) as pool:
         try:
             for number in range(len(items)):
-                due = range(number + len(ahead), min(number + 2 * n_threads, len(items)))
+                due = range(number + len(ahead), min(number + 4 * n_threads, len(items)))
                 ahead.extend(pool.submit(start, n) for n in due)
                 while True:
                     progress((number + sum(shares.copy().values())) / len(items))

@@ -7,18 +7,28 @@ import numpy as np
 from sonarfuse._base.arrays import Array, Integers
 from sonarfuse._base.jit import kernel
 
+_MOVED_AT_ONCE = 2048
 
-def distinct_rows(rows: Array) -> tuple[Array, Integers]:
+
+def distinct_rows(rows: Array, in_place: bool = False) -> tuple[Array, Integers]:
     """Return ``table`` and ``index`` such that ``table[index]`` equals ``rows``.
 
     ``rows`` has any shape after its first axis, and each is a multiple of four bytes long.
+    With ``in_place`` the table takes its memory.
     """
     words = np.ascontiguousarray(rows).reshape(len(rows), int(np.prod(rows.shape[1:])))
     words = words.view(np.uint32)
     slots = np.full(1 << (2 * len(rows)).bit_length(), -1, np.int32)
     firsts, index = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
     n_distinct = _number_rows(words, _factors(words.shape[1]), slots, firsts, index)
-    return rows if n_distinct == len(rows) else rows.take(firsts[:n_distinct], axis=0), index
+    if n_distinct == len(rows):
+        return rows, index
+    if not in_place:
+        return rows.take(firsts[:n_distinct], axis=0), index
+    for start in range(0, n_distinct, _MOVED_AT_ONCE):
+        moved = firsts[start : min(start + _MOVED_AT_ONCE, n_distinct)]
+        rows[start : start + len(moved)] = rows.take(moved, axis=0)
+    return rows[:n_distinct], index
 
 
 @lru_cache(maxsize=8)

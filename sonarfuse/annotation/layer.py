@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from sonarfuse._base.arrays import Bools, Bytes, Integers
 from sonarfuse._base.box import Box, Shape
@@ -17,6 +18,7 @@ from sonarfuse._base.errors import StorageError
 
 CHUNK = 256
 _OVERVIEW_STEP = 8
+_UNPACKED_UNNOTICED = 1024  # chunks
 
 Key = tuple[int, int]  # a chunk's row and column
 Edit = dict[Key, bytes | None]  # chunks to put in place; None for one that is all 0
@@ -30,16 +32,21 @@ def pack(pixels: Bytes) -> bytes | None:
     return zlib.compress(pixels.tobytes(), 1) if pixels.any() else None
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=128)
 def unpack(chunk: bytes | None) -> Bytes:
     """Read-only pixels. Equal chunks, as inside any large region, are unpacked once."""
     if chunk is None:
         return _BLANK
     try:
-        raw = zlib.decompressobj().decompress(chunk, _BLANK.size + 1)
+        # Three times as fast as zlib on labels, and most of the time that counting takes.
+        raw = zlib_ng.decompressobj().decompress(chunk, _BLANK.size + 1)
         return np.frombuffer(raw, np.uint8).reshape(_BLANK.shape)
-    except (zlib.error, ValueError) as error:
+    except (zlib_ng.error, ValueError) as error:  # type: ignore[misc]
         raise StorageError("A layer holds damaged pixels; restore it from a copy.") from error
+
+
+# Panning asks for the same chunks again and again, and counting must not push them out.
+_unpack_on_screen = lru_cache(maxsize=2048)(unpack)
 
 
 class Layer:
@@ -108,8 +115,19 @@ class Layer:
             for chunk_row, down, local_rows in _by_chunk(rows):
                 for chunk_col, along, local_cols in across:
                     if chunk := self.chunks.get((chunk_row, chunk_col)):
-                        codes[down, along] = unpack(chunk)[local_rows].take(local_cols, axis=1)
+                        pixels = _unpack_on_screen(chunk)
+                        codes[down, along] = pixels[local_rows].take(local_cols, axis=1)
         return codes
+
+    def is_slow_to_sample(self, spacing: float) -> bool:
+        """Whether that would first have to make the overview of a large layer."""
+        large = len(self.chunks) > _UNPACKED_UNNOTICED
+        return large and spacing >= _OVERVIEW_STEP and self._overview is None
+
+    def take_overview(self, snapshot: "Layer") -> None:
+        """From an earlier state of this layer, on which another thread has made it."""
+        self._overview = snapshot.overview()
+        self._refresh_overview(snapshot.becoming(self))
 
     def overview(self) -> Bytes:
         if self._overview is None:
@@ -141,8 +159,7 @@ class Layer:
 
     def becoming(self, other: "Layer") -> Edit:
         """The edit that gives this layer the pixels of ``other``."""
-        keys = self.chunks.keys() | other.chunks.keys()
-        return {k: other.chunks.get(k) for k in keys if other.chunks.get(k) != self.chunks.get(k)}
+        return {key: other.chunks.get(key) for key, _ in self.chunks.items() ^ other.chunks.items()}
 
     def apply(self, edit: Edit) -> Edit:
         """The only way that pixels change. Announces the box, and returns the inverse edit."""
@@ -157,9 +174,11 @@ class Layer:
 
     def _refresh_overview(self, keys: Iterable[Key]) -> None:
         if self._overview is not None:
-            for key in keys:
-                coarse = unpack(self.chunks.get(key))[::_OVERVIEW_STEP, ::_OVERVIEW_STEP]
-                self._overview[Box.cell(*key, len(coarse)).slices] = coarse
+            side = CHUNK // _OVERVIEW_STEP
+            cells = self._overview.reshape(-1, side, self._overview.shape[1] // side, side)
+            for row, col in keys:
+                pixels = unpack(self.chunks.get((row, col)))
+                cells[row, :, col] = pixels[::_OVERVIEW_STEP, ::_OVERVIEW_STEP]
 
 
 def _recode(

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
-from skimage.segmentation import slic
+import scipy
+import skimage
 
 from sonarfuse._base.arrays import Array, Integers
 from sonarfuse._base.box import Box
@@ -53,10 +53,10 @@ def find_superpixels(brightness: Array, box: Box, step: int, size: float) -> Sup
     """
     across = max(size / step, _SMALLEST)
     blur = max(across / 16, 1.0)
-    tone = ndimage.gaussian_filter(brightness.astype(np.float32), blur)
-    grain = brightness - ndimage.gaussian_filter(brightness, 1)  # finer than any edge's slope
-    roughness = np.sqrt(ndimage.gaussian_filter(grain**2, 2 * blur))
-    patches = slic(
+    tone = scipy.ndimage.gaussian_filter(brightness.astype(np.float32), blur)
+    grain = brightness - scipy.ndimage.gaussian_filter(brightness, 1)  # finer than any edge's slope
+    roughness = np.sqrt(scipy.ndimage.gaussian_filter(grain**2, 2 * blur))
+    patches = skimage.segmentation.slic(
         np.dstack([tone, 3 * roughness]),
         n_segments=max(int(brightness.size / across**2), 1),
         compactness=0.16,
@@ -65,4 +65,4 @@ def find_superpixels(brightness: Array, box: Box, step: int, size: float) -> Sup
         convert2lab=False,
         start_label=1,
     ).astype(np.int32)
-    return Superpixels(box, step, patches, ndimage.find_objects(patches))
+    return Superpixels(box, step, patches, scipy.ndimage.find_objects(patches))

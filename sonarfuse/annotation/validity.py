@@ -9,6 +9,8 @@ from sonarfuse._base.arrays import Bools, Bytes
 from sonarfuse._base.box import Box
 from sonarfuse.annotation.layer import CHUNK, Layer, unpack
 
+KnownCounts = dict[int, int]  # by a hash of a chunk with its masks and legend
+
 
 @dataclass(frozen=True)
 class Validity:
@@ -37,16 +39,21 @@ class Validity:
             times * int(np.count_nonzero(unpack(a) | unpack(b))) for (a, b), times in masked.items()
         )
 
-    def n_painted(self, layer: Layer, class_of_code: Bytes) -> int:
-        """The valid pixels that ``layer`` gives a class."""
-        alike = Counter(
-            (chunk, self.no_data.chunks.get(key), self.exclusion.chunks.get(key))
-            for key, chunk in layer.chunks.items()
-        )
-        return sum(
-            times
-            * int(
-                np.count_nonzero(class_of_code.take(unpack(codes) * ~(unpack(a) | unpack(b) > 0)))
-            )
-            for (codes, a, b), times in alike.items()
-        )
+    def n_painted(
+        self, layer: Layer, class_of_code: Bytes, known: KnownCounts | None = None
+    ) -> int:
+        """The valid pixels that ``layer`` gives a class.
+
+        ``known`` is filled as it goes. Pass it again, and only chunks that changed are counted.
+        """
+        known, total = {} if known is None else known, 0
+        is_class = (class_of_code > 0).tobytes()
+        for key, chunk in layer.chunks.items():
+            masks = self.no_data.chunks.get(key), self.exclusion.chunks.get(key)
+            if (content := hash((chunk, masks, is_class))) not in known:
+                counted = np.frombuffer(unpack(chunk).tobytes().translate(is_class), bool)
+                for mask in filter(None, masks):
+                    counted = counted & (unpack(mask).ravel() == 0)
+                known[content] = int(np.count_nonzero(counted))
+            total += known[content]
+        return total

@@ -29,6 +29,7 @@ def for_each_image(
             "A scheduler needs Dask; install SonarFuse with its extra, as sonarfuse[cluster]."
         ) from error
     try:
+        distributed.comm.addressing.get_address_host_port(scheduler)  # or "" would start a cluster
         client = distributed.Client(scheduler, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(

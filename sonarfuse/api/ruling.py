@@ -4,8 +4,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 import numpy as np
+import scipy
 from msgspec.structs import replace
-from scipy import ndimage
 
 from sonarfuse._base.arrays import Bytes
 from sonarfuse._base.box import Box
@@ -93,7 +93,7 @@ def _innermost(fusion: ImageFusion, ruled: Ruled) -> tuple[int, int]:
         masked = validity.no_data.sample(rows, cols) | validity.exclusion.sample(rows, cols)
         inside = (ruled.layer.sample(rows, cols) > 0) & (masked == 0)
         if inside.any():
-            depth = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1]
+            depth = scipy.ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1]
             row, col = np.unravel_index(depth.argmax(), depth.shape)
             return int(rows[row]), int(cols[col])
         step //= 2  # a thin area fell between the samples

@@ -8,7 +8,7 @@ into units and a familiarity can take this part's place.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from sonarfuse._base.arrays import Array, Floats, Integers
 from sonarfuse._base.progress import Progress, silent, tracked
@@ -40,7 +40,7 @@ class Embedding:
         """
         points = (features - self.origin) * self.scale
         squares = _squared_distances(points, self.prototypes)
-        gaussians = softmax(squares / (-2 * self.width**2), axis=1)
+        gaussians = scipy.special.softmax(squares / (-2 * self.width**2), axis=1)
         units = np.hstack([gaussians, points / self.reach])
         return units, -np.log(2) * squares.min(axis=1) / self.reach**2
 

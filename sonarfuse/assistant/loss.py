@@ -1,7 +1,7 @@
 """The three-term loss of Fan et al. (2023, eq. 9 to 13), and its gradient."""
 
 import numpy as np
-from scipy.special import digamma, gammaln, zeta
+import scipy
 
 from sonarfuse._base.arrays import Array, Floats, Integers
 from sonarfuse.assistant.evidence import Evidence
@@ -52,6 +52,7 @@ def _distance_from_uniform(alpha: Floats) -> tuple[Floats, Floats]:
     """KL(Dir(alpha) || Dir(1, ..., 1)) and its gradient."""
     n_classes = alpha.shape[1]
     total = alpha.sum(axis=1, keepdims=True)
+    digamma, gammaln, zeta = scipy.special.digamma, scipy.special.gammaln, scipy.special.zeta
     terms = (alpha - 1) * (digamma(alpha) - digamma(total)) - gammaln(alpha)
     distance = gammaln(total[:, 0]) - gammaln(n_classes) + terms.sum(axis=1)
     return distance, (alpha - 1) * zeta(2, alpha) - (total - n_classes) * zeta(2, total)

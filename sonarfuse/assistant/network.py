@@ -10,7 +10,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import exprel, log_softmax
+import scipy
 
 from sonarfuse._base.arrays import Array, Floats, Integers
 from sonarfuse._base.progress import Progress, part, silent, tracked
@@ -41,17 +41,17 @@ class Network:
 
 def share_out(scores: Floats, log_familiarity: Floats) -> tuple[Floats, Floats, Floats]:
     """The logits, with each class's share and amount of the evidence."""
-    log_shares = log_softmax(scores, axis=1)
+    log_shares = scipy.special.log_softmax(scores, axis=1)
     log_amounts = log_shares + (_LOG_FULL_EVIDENCE + log_familiarity)[:, None]
     amounts = np.exp(log_amounts)
-    return log_amounts + np.log(exprel(amounts)), np.exp(log_shares), amounts
+    return log_amounts + np.log(scipy.special.exprel(amounts)), np.exp(log_shares), amounts
 
 
 def gradient_by_score(
     scores: Floats, log_familiarity: Floats, labels: Integers, kl_weight: float
 ) -> Floats:
     logits, shares, amounts = share_out(scores, log_familiarity)
-    by_log_share = evidential_loss(logits, labels, kl_weight)[1] / exprel(-amounts)
+    by_log_share = evidential_loss(logits, labels, kl_weight)[1] / scipy.special.exprel(-amounts)
     return np.asarray(by_log_share - shares * by_log_share.sum(axis=1, keepdims=True))
 
 

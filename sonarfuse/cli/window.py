@@ -1,5 +1,6 @@
 """Commands that open the window. Only these load Qt."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,7 @@ from sonarfuse.gui.needs import drawn_off_screen, missing_for_window
 def show(project: Path | None) -> None:
     if missing := missing_for_window():
         raise SonarFuseError(missing)
+    gc.disable()  # as the window will anyway; it shortens the imports
     from sonarfuse.gui.application import run
 
     raise typer.Exit(run(project))

@@ -81,14 +81,18 @@ class SonarImage:
         if step % 2:
             return self.read(box, step)
         fine = self.read(box, step // 2)
-        rows, cols = fine.valid.shape
-        padding = ((0, rows % 2), (0, cols % 2))
-        valid = np.pad(fine.valid, padding)
-        values = np.pad(np.where(fine.valid[..., None], fine.values, 0), (*padding, (0, 0)))
-        quarters = [(slice(row, None, 2), slice(col, None, 2)) for row, col in np.ndindex(2, 2)]
-        count = np.sum([valid[at] for at in quarters], axis=0, dtype=np.float32)
-        total = np.sum([values[at] for at in quarters], axis=0, dtype=np.float32)
-        return Patch(box, step, total / np.maximum(count, 1)[..., None], np.asarray(count > 0))
+        shape = Box.of(fine.valid.shape).in_cells(2).shape
+        total, count = (
+            np.zeros((*shape, fine.values.shape[2]), np.float32),
+            np.zeros(shape, np.uint8),
+        )
+        for row, col in np.ndindex(2, 2):
+            values, valid = fine.values[row::2, col::2], fine.valid[row::2, col::2]
+            at = Box.of(valid.shape).slices
+            total[at] += np.where(valid[..., None], values, 0)
+            count[at] += valid
+        total /= np.maximum(count, 1)[..., None]
+        return Patch(box, step, total, np.asarray(count > 0))
 
     def overview(self, most_pixels: int) -> Patch:
         return self.view(self.box, step_for(self.box, most_pixels))

@@ -26,6 +26,8 @@ def prepare(application: QApplication) -> None:
     application.setWindowIcon(icon("waves", "#1b7f9e"))
     # A QObject that is collected on a worker thread crashes Qt, so only this thread collects.
     gc.disable()
+    gc.freeze()  # the modules never become garbage, and looking through them would be a stall
+    sys.setswitchinterval(0.001)  # so that a busy worker hands the GIL back within a frame
     collector = QTimer(application)
     collector.timeout.connect(_collect_garbage)
     collector.start(1000)
@@ -40,7 +42,7 @@ def run(project: Path | None) -> int:
     window.show()
     if project is not None:
         window.open_project(project)
-    QTimer.singleShot(300, lambda: threading.Thread(target=_compile_kernels, daemon=True).start())
+    QTimer.singleShot(2000, lambda: threading.Thread(target=_compile_kernels, daemon=True).start())
     return application.exec()
 
 

@@ -3,21 +3,20 @@
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from sonarfuse._base.errors import SonarFuseError
-from sonarfuse._base.progress import Progress, tracked
+from sonarfuse._base.errors import StorageError
+from sonarfuse._base.progress import Progress, steps
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import Worker
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import Manifest
-from sonarfuse.study.coverage import stored_coverage
+from sonarfuse.study.coverage import CoverageTally
 
 _IMAGE_ID = Qt.ItemDataRole.UserRole
 _RECOUNT_MS = 10_000  # for what others paint meanwhile
 _MOST_UNFOLDED = 6
 
-# By image id: what the figures were counted from, and each expert's figure by id.
-_Counted = dict[str, tuple[object, dict[str, str]]]
+_Counted = dict[str, dict[str, str]]  # by the ids of image and expert
 
 
 class ImageList(QTreeWidget):
@@ -30,6 +29,7 @@ class ImageList(QTreeWidget):
         self._names_hidden = False
         self._items: dict[str, QTreeWidgetItem] = {}
         self._counted: _Counted = {}
+        self._tally = CoverageTally(Layers(bench.folder))
         self._worker = Worker(self)
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.header().setStretchLastSection(False)
@@ -95,26 +95,24 @@ class ImageList(QTreeWidget):
             self._bench.show_image((item.parent() or item).data(0, _IMAGE_ID))
 
     def _recount(self) -> None:
-        store, manifest, counted = Layers(self._bench.folder), self._bench.manifest, self._counted
-        self._worker.supersede(lambda p: _count(store, manifest, counted, p), self._show)
+        tally, manifest = self._tally, self._bench.manifest
+        if self._bench.image is not None:  # until then, the time is better spent on showing it
+            self._worker.supersede(lambda p: _count(tally, manifest, p), self._show)
 
     def _show(self, counted: _Counted) -> None:
+        self._counted = counted
         for image_id, item in self._items.items():
             if image_id in counted:
                 for place, expert in enumerate(self._bench.manifest.experts):
                     if line := item.child(place):
-                        line.setText(1, counted[image_id][1].get(expert.id, "–"))
+                        line.setText(1, counted[image_id].get(expert.id, "–"))
 
 
-def _count(store: Layers, manifest: Manifest, counted: _Counted, progress: Progress) -> _Counted:
-    """Fills ``counted`` as it goes, so that a count which is cut short is not wasted."""
-    for image in tracked(manifest.images, progress):
-        stamps = store.stamps(manifest, image)
-        source = (stamps, manifest.legend, manifest.experts)
-        if image.id not in counted or counted[image.id][0] != source:
-            try:
-                figures = {e: str(c) for e, c in stored_coverage(store, manifest, image).items()}
-            except SonarFuseError:
-                figures = {expert.id: "?" for expert in manifest.experts}
-            counted[image.id] = source, figures
+def _count(tally: CoverageTally, manifest: Manifest, progress: Progress) -> _Counted:
+    counted = {}
+    for image, step in steps(manifest.images, progress):
+        try:
+            counted[image.id] = {e: str(c) for e, c in tally.of(manifest, image, step).items()}
+        except StorageError:
+            counted[image.id] = {expert.id: "?" for expert in manifest.experts}
     return counted

@@ -15,6 +15,7 @@ from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import Worker
 
 _NOTICE_MS, _MS_A_LETTER = 1200, 50
+_READ_EVERY_MS = 60  # a read of the file for each move of the mouse would slow the brush
 
 
 class StatusLine(QWidget):
@@ -39,6 +40,8 @@ class StatusLine(QWidget):
         self.setLayout(line)
         self._fade = QTimer(self, singleShot=True)
         self._fade.timeout.connect(self.notice.hide)
+        self._soon = QTimer(self, singleShot=True, interval=_READ_EVERY_MS)
+        self._soon.timeout.connect(self._read_value)
         self._point: Point | None = None
         scene.hovered.connect(self._hovered)
         for signal in (bench.layers_changed, scene.changed):
@@ -65,7 +68,7 @@ class StatusLine(QWidget):
 
     def _hovered(self, point: Point | None) -> None:
         self._point = point
-        image, sonar = self._bench.image, self._scene.backdrop.sonar
+        image = self._bench.image
         if image is None or point is None or not Box.of(image.record.ground.shape).holds(*point):
             self._reader.cancel()
             for part in (self.position, self.value, self.under):
@@ -79,8 +82,13 @@ class StatusLine(QWidget):
             self.under.setText("excluded")
         else:
             self.under.setText(self._describe(row, col))
-        if sonar is not None:
-            pixel = Box.cell(row, col, 1)
+        if not self._soon.isActive():
+            self._soon.start()
+
+    def _read_value(self) -> None:
+        sonar, point = self._scene.backdrop.sonar, self._point
+        if sonar is not None and point is not None and sonar.box.holds(*point):
+            pixel = Box.cell(int(point[0]), int(point[1]), 1)
             self._reader.supersede(
                 lambda _: sonar.read(pixel), self._show_value, lambda _: self.value.clear()
             )

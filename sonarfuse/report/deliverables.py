@@ -10,6 +10,7 @@ from sonarfuse._base.names import file_stem
 from sonarfuse._base.options import GisFormat
 from sonarfuse._base.progress import Progress, part, tracked
 from sonarfuse._base.version import __version__
+from sonarfuse.annotation.validity import Validity
 from sonarfuse.belief.fusion import RESULT_NAMES
 from sonarfuse.report.gis import (
     grid_attributes,
@@ -17,7 +18,7 @@ from sonarfuse.report.gis import (
     write_rasters,
     write_wanted_samples,
 )
-from sonarfuse.report.maps import MapKind, make_map
+from sonarfuse.report.maps import MapKind, TileMap, make_map
 from sonarfuse.report.pictures import PICTURE_SIDE, Backdrop, write_picture
 from sonarfuse.report.summary import method_in_brief, settings_record
 from sonarfuse.report.training_data import write_soft_labels
@@ -35,23 +36,30 @@ def write_deliverables(
     study: Study, image: Image, out: Path, progress: Progress, *, polygons: GisFormat, csv: bool
 ) -> None:
     sonar, stem = open_image(study.folder, image), file_stem(image.name)
-    fusion = study.fuse(image, part(progress, 0, 0.4))
-    _write_arrays(out / f"{stem}.h5", fusion, part(progress, 0.4, 0.6))
-    write_rasters(fusion, out, stem, part(progress, 0.6, 0.7))
+    # In two steps, so that the fusion's memory is free before the pictures need theirs.
+    validity, maps = _write_data(study, image, out, polygons, csv, part(progress, 0, 0.9))
+    backdrop = Backdrop(sonar, image, validity, PICTURE_SIDE)
+    for kind, tile_map in maps.items():
+        title = f"{image.name}: {kind.lower()}\n{method_in_brief(study.settings, study.experts)}"
+        path = out / f"{stem}_{kind.name.lower()}.png"
+        write_picture(path, backdrop, tile_map, title, study.manifest.grab_samples)
+
+
+def _write_data(
+    study: Study, image: Image, out: Path, polygons: GisFormat, csv: bool, progress: Progress
+) -> tuple[Validity, dict[MapKind, TileMap]]:
+    fusion, stem = study.fuse(image, part(progress, 0, 0.2)), file_stem(image.name)
+    _write_arrays(out / f"{stem}.h5", fusion, part(progress, 0.2, 0.45))
+    write_rasters(fusion, out, stem, part(progress, 0.45, 0.5))
     if polygons is not GisFormat.NONE:
         write_polygons(fusion, out / f"{stem}_polygons.{polygons}")
     if csv:
-        write_soft_labels(out / f"{stem}_soft_labels.csv", fusion, part(progress, 0.75, 0.9))
+        write_soft_labels(out / f"{stem}_soft_labels.csv", fusion, part(progress, 0.55, 1))
     point_format = GisFormat.GPKG if polygons is GisFormat.NONE else polygons
     write_wanted_samples(study.manifest, fusion, out / f"{stem}_needs_sample.{point_format}")
-    backdrop = Backdrop(sonar, image, fusion.labels.validity, PICTURE_SIDE)
     ever_ruled = any(ruling.image == image.id for ruling in study.manifest.rulings)
-    for kind in (
-        [MapKind.DECISION, MapKind.FINAL] if ever_ruled or fusion.prediction else [MapKind.DECISION]
-    ):
-        title = f"{image.name}: {kind.lower()}\n{method_in_brief(fusion.settings, fusion.experts)}"
-        path = out / f"{stem}_{kind.name.lower()}.png"
-        write_picture(path, backdrop, make_map(fusion, kind), title, study.manifest.grab_samples)
+    kinds = [MapKind.DECISION, *([MapKind.FINAL] if ever_ruled or fusion.prediction else [])]
+    return fusion.labels.validity, {kind: make_map(fusion, kind) for kind in kinds}
 
 
 def _write_arrays(path: Path, fusion: ImageFusion, progress: Progress) -> None:

@@ -39,7 +39,8 @@ class Backdrop:
         white = Picture.new("RGBA", reduced.size, "white")
         self.sonar = Picture.alpha_composite(white, reduced)
         masks = (validity.no_data, validity.exclusion)
-        self._masked = np.any([mask.sample(self._rows, self._cols) for mask in masks], axis=0)
+        spacing = min(rows / height, cols / width)
+        self._masked = np.any([m.sample(self._rows, self._cols, spacing) for m in masks], axis=0)
 
     def under(self, tile_map: TileMap) -> Picture.Image:
         colours = tile_map.sample(self._rows, self._cols)
@@ -110,3 +111,4 @@ def write_picture(
         figure.savefig(
             draft, bbox_inches="tight", pad_inches=0.15, pil_kwargs={"compress_level": 1}
         )
+    figure.clear()  # or its pixels would wait for the garbage collector

@@ -1,12 +1,16 @@
 """How much of an image each expert has painted."""
 
 from dataclasses import dataclass
+from functools import cache
 
+from sonarfuse._base.progress import Progress, silent, tracked
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.legend import Legend
-from sonarfuse.annotation.validity import Validity
+from sonarfuse.annotation.validity import KnownCounts, Validity
 from sonarfuse.store.layers import Layers
-from sonarfuse.store.manifest import Image, Manifest
+from sonarfuse.store.manifest import EXCLUSION, NO_DATA, Image, Manifest
+
+_MOST_CHUNKS_KNOWN = 200_000
 
 
 @dataclass(frozen=True)
@@ -29,16 +33,39 @@ def percent(share: float, decimals: int = 0) -> str:
     return f"{100 * share:.{decimals}f} %"
 
 
-def coverage_of(layer: Layer, validity: Validity, legend: Legend) -> Coverage:
-    painted = validity.n_painted(layer, legend.class_of_code)
+def coverage_of(
+    layer: Layer, validity: Validity, legend: Legend, known: KnownCounts | None = None
+) -> Coverage:
+    painted = validity.n_painted(layer, legend.class_of_code, known)
     return Coverage(painted / validity.n_valid() if painted else 0.0, layer.done, layer.assisted)
 
 
 def stored_coverage(store: Layers, manifest: Manifest, image: Image) -> dict[str, Coverage]:
     """By expert id, for the experts who have a layer on the image."""
-    validity = store.validity(manifest, image)
-    return {
-        e.id: coverage_of(store.load(manifest, image, e.id).layer, validity, manifest.legend)
-        for e in manifest.experts
-        if manifest.layer_files(image, e.id)
-    }
+    return CoverageTally(store).of(manifest, image)
+
+
+class CoverageTally:
+    """Counts only what has changed since it last looked. It belongs to one thread."""
+
+    def __init__(self, store: Layers) -> None:
+        self._store = store
+        self._layers: dict[tuple[str, str], tuple[object, Coverage]] = {}
+        self._chunks: KnownCounts = {}
+
+    def of(
+        self, manifest: Manifest, image: Image, progress: Progress = silent
+    ) -> dict[str, Coverage]:
+        store, experts = self._store, [e.id for e in manifest.experts]
+        painters = [expert for expert in experts if manifest.layer_files(image, expert)]
+        common = manifest.legend, [store.stamp(manifest, image, x) for x in (NO_DATA, EXCLUSION)]
+        validity = cache(lambda: store.validity(manifest, image))
+        for expert in tracked(painters, progress):
+            source, key = (common, store.stamp(manifest, image, expert)), (image.id, expert)
+            if key not in self._layers or self._layers[key][0] != source:
+                if len(self._chunks) > _MOST_CHUNKS_KNOWN:
+                    self._chunks.clear()
+                layer = store.load(manifest, image, expert).layer
+                found = coverage_of(layer, validity(), manifest.legend, self._chunks)
+                self._layers[key] = source, found
+        return {expert: self._layers[image.id, expert][1] for expert in painters}

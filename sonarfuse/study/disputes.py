@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from sonarfuse._base.arrays import Bools, ClassSets, Floats
 from sonarfuse._base.box import Box, Shape
@@ -97,7 +97,7 @@ def find_disputes(fusion: ImageFusion) -> ImageDisputes:
     slivers = patches.total(on_grid * along_a_boundary) >= _SLIVER_SHARE * pixels
     ruled = patches.total(on_grid * fusion.final.dealt_with) / pixels
     metres = None if fusion.pixel_area is None else patches.total(on_grid * fusion.pixel_area)
-    extents, foremost = ndimage.find_objects(patches.numbers), []
+    extents, foremost = scipy.ndimage.find_objects(patches.numbers), []
     for place in np.lexsort((-pixels * strengths, slivers))[:MOST_ON_AN_IMAGE].tolist():
         down, across = extent = extents[place]
         mask = patches.numbers[extent] == place + 1
@@ -142,5 +142,5 @@ def _near_agreement(agreed: ClassSets, named: ClassSets, tile: int) -> Bools:
     size, near = 2 * math.ceil(_SLIVER_REACH / tile) + 1, np.zeros_like(agreed)
     for x in classes_in(int(np.bitwise_or.reduce(agreed, axis=None))):
         bit = np.uint32(1 << x)
-        near |= ndimage.maximum_filter(agreed & bit != 0, size) * bit
+        near |= scipy.ndimage.maximum_filter(agreed & bit != 0, size) * bit
     return np.asarray(named & ~near == 0)

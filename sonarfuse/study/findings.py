@@ -107,7 +107,7 @@ class Findings:
             units,
             pair_conflicts(fusion),
             changes,
-            np.asarray(fusion.counts.painted.any(axis=0)).any(axis=(0, 1)),
+            np.asarray(fusion.counts.painted.max(axis=0).any(axis=(0, 1))),
             [dispute for dispute in disputes.foremost if not dispute.settled],
             {ruled.ruling.id: digest(ruled.layer) for ruled in labels.rulings},
             labels.outdated_rulings(),

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import shapely
+import skimage
 from rasterio import features
-from skimage.measure import label
 
 from sonarfuse._base.arrays import Array, ClassSets, Floats, Integers
 from sonarfuse.annotation.legend import Legend
@@ -27,7 +27,7 @@ class Patches:
     @staticmethod
     def of(kinds: Integers, ground: Ground, tile: int, valid: Integers) -> "Patches":
         """Neighbours join if their ``kinds``, on the tile grid, are equal and not 0."""
-        numbers, count = label(kinds, connectivity=1, return_num=True)
+        numbers, count = skimage.measure.label(kinds, connectivity=1, return_num=True)
         return Patches(numbers.astype(np.int32), count, ground, tile, valid)
 
     def total(self, on_grid: Array | None = None) -> Floats:

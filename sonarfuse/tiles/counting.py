@@ -14,7 +14,7 @@ import numpy as np
 
 from sonarfuse._base.arrays import Floats, Integers, Rows
 from sonarfuse._base.box import Box
-from sonarfuse._base.cores import spread
+from sonarfuse._base.cores import streamed
 from sonarfuse._base.distinct import distinct_rows
 from sonarfuse._base.jit import kernel
 from sonarfuse._base.options import N_LEVELS
@@ -113,10 +113,13 @@ def _count_into(
         index[block.slices] = numbers.reshape(block.shape)
         return table
 
-    tables = spread(count, blocks, progress)
-    starts, rows = np.cumsum([0, *map(len, tables)]), np.concatenate(tables)
-    del tables  # on a large mosaic, a third copy of the rows would be the peak of memory
-    rows, numbers = distinct_rows(rows)
+    # Gathered as they come, since a list of tables would hold a large mosaic's counts twice.
+    gathered, starts = bytearray(), [0]
+    for table in streamed(count, blocks, progress):
+        gathered += table.data
+        starts.append(starts[-1] + len(table))
+    rows = np.frombuffer(gathered, table.dtype).reshape(starts[-1], -1)
+    rows, numbers = distinct_rows(rows, in_place=True)
     for block, start in zip(blocks, starts, strict=False):
         _renumber(index[block.slices], numbers[start:], first)
     return rows

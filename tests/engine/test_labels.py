@@ -95,3 +95,25 @@ def test_bad_arguments_name_their_cause(call, cause):
     with pytest.raises(ValueError, match=cause) as caught:
         call()
     assert isinstance(caught.value, SonarFuseError)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [np.asfortranarray, lambda a: a.astype(">i2"), lambda a: a.astype(np.uint64)[:, ::-1][:, ::-1]],
+)
+@pytest.mark.parametrize("tile", [1, 16])
+def test_any_layout_of_integers_with_every_class_on_a_tile(stored, tile):
+    rng = np.random.default_rng(0)
+    labels, certainty = rng.integers(0, 33, (2, 9, 20), np.uint8), rng.integers(1, 4, (2, 9, 20))
+    weights = slow_weights(labels, certainty, np.ones((9, 20), bool), tile, 32, 0)
+    for given in (labels, stored(labels)):
+        result = fuse_labels(given, stored(certainty), n_classes=32, tile=tile)
+        assert_same(result, fuse_opinions(weights))
+
+
+@pytest.mark.parametrize("wrong", [257, -255, 86])
+def test_a_value_that_would_wrap_round_in_a_byte_is_refused(wrong):
+    with pytest.raises(SonarFuseError, match=f"labels holds {wrong}"):
+        fuse_labels([[[1, wrong]]])
+    with pytest.raises(SonarFuseError, match=f"certainty holds {wrong}"):
+        fuse_labels([[[1, 1]]], [[[1, wrong]]])

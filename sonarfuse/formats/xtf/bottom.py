@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import median_filter, minimum_filter1d, uniform_filter1d
+import scipy
 
 from sonarfuse._base.arrays import Floats
 from sonarfuse._base.errors import counted
@@ -39,7 +39,7 @@ def altitudes(
         return None, []
     heights = np.interp(np.arange(len(rows)), known, heights[known])
     # A fish or a mast comes and goes within a few pings, and the bed does not.
-    steady = median_filter(heights, _STEADYING_PINGS // step | 1, mode="nearest")
+    steady = scipy.ndimage.median_filter(heights, _STEADYING_PINGS // step | 1, mode="nearest")
     heights[missing] = steady[missing]
     if error is not None:
         return heights, [
@@ -80,7 +80,7 @@ def _first_return(row: Row, swath: Swath, echoes: Echoes) -> float:
     total = np.sum([strength(values) for values, _ in sides], axis=0)
     profile = (total / np.maximum(heard, 1))[: np.flatnonzero(heard)[-1] + 1]
     window = max(len(profile) // 200, 3) | 1
-    smooth = uniform_filter1d(profile, window)
+    smooth = scipy.ndimage.uniform_filter1d(profile, window)
     near = smooth[: math.ceil(len(smooth) * _PULSE_SHARE)]
     bed = np.quantile(smooth, 0.9)
     water = max(np.quantile(near, 0.25), bed / _CONTRASTS[1])
@@ -90,7 +90,7 @@ def _first_return(row: Row, swath: Swath, echoes: Echoes) -> float:
     quiet = int(np.argmax(near < threshold))
     # Staying loud tells the bed from the thin echo of the surface.
     run = 4 * window + 1
-    loud = minimum_filter1d(smooth >= threshold, run, origin=-(run // 2))[quiet:]
+    loud = scipy.ndimage.minimum_filter1d(smooth >= threshold, run, origin=-(run // 2))[quiet:]
     if not loud.any():
         return math.nan
     start = quiet + int(np.argmax(loud))

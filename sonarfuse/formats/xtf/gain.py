@@ -1,7 +1,7 @@
 """Evening out the brightness across track."""
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from sonarfuse._base.arrays import Array, Bools, Floats
 
@@ -28,6 +28,6 @@ def normalise_side(values: Array, valid: Bools, water: Floats) -> None:
     levels[levels < _SHADOW * np.nanmean(levels, axis=0)] = np.nan
     typical = np.nanmedian(levels, axis=0)
     profile = np.interp(np.arange(cols), known, typical)
-    profile = uniform_filter1d(profile, int(cols * _SMOOTHING_SHARE) | 1)
+    profile = scipy.ndimage.uniform_filter1d(profile, int(cols * _SMOOTHING_SHARE) | 1)
     if profile.max() > 0:
         values /= np.maximum(profile, profile.max() / _MOST_BOOST)

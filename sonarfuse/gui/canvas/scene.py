@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, QPointF, Signal
 from PySide6.QtGui import QPainter
 
+from sonarfuse._base.errors import SonarFuseError
+from sonarfuse.annotation.layer import Layer
 from sonarfuse.formats.ground import Ground
 from sonarfuse.gui.canvas import marks
 from sonarfuse.gui.canvas.backdrop import Backdrop
@@ -14,6 +16,7 @@ from sonarfuse.gui.canvas.measuring import Ruler, draw_scale_bar
 from sonarfuse.gui.canvas.rasters import LabelStyle, draw_labels
 from sonarfuse.gui.canvas.view import Samples, View, Viewport
 from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.gui.tasks import Worker
 from sonarfuse.report.sonar_look import Palette, SonarLook
 
 
@@ -52,6 +55,7 @@ class Scene(QObject):
         self.viewport = Viewport(self)
         self.backdrop = Backdrop(self)
         self.ruler = Ruler(lambda: self.ground)
+        self._overviews = Worker(self)
         self._source: object = None
         self._samples: tuple[object, list[tuple[float, float, str]]] = (None, [])
         self.backdrop.changed.connect(self.changed)
@@ -107,11 +111,27 @@ class Scene(QObject):
         def draw(painter: QPainter, samples: Samples) -> None:
             if image := self._bench.image:
                 layer = image[name].layer if (name := owner()) else None
+                if layer is not None and layer.is_slow_to_sample(samples.spacing):
+                    self._prepare(layer)
+                    layer = None
                 unpainted = self.display.unpainted and layer is not None
                 style = LabelStyle(self._bench.manifest.legend, self.display.opacity, unpainted)
                 draw_labels(painter, samples, layer, image.validity, style)
 
         return draw
+
+    def _prepare(self, layer: Layer) -> None:
+        if not self._overviews.busy:
+            snapshot = layer.snapshot()
+
+            def take(_: object) -> None:
+                layer.take_overview(snapshot)
+                self.changed.emit()
+
+            self._overviews.submit(lambda _: snapshot.overview(), take, self._give_up)
+
+    def _give_up(self, error: SonarFuseError) -> None:
+        self._bench.notice.emit(str(error))
 
     def _follow(self) -> None:
         record = self._bench.image.record if self._bench.image else None
@@ -134,6 +154,8 @@ class Scene(QObject):
             return
         if not self.display.overlay:
             marks.draw_tag(painter, QPointF(view.size.width() - 150, 8), "The overlay is hidden")
+        elif self._overviews.busy:
+            marks.draw_tag(painter, QPointF(view.size.width() - 150, 8), "Reading the labels…")
         if self.display.grid:
             marks.draw_grid(painter, view, self._bench.manifest.settings.tile)
         if self.display.show_samples:

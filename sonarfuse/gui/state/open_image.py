@@ -1,5 +1,6 @@
 """An image with its layers, as the window holds them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -70,12 +71,15 @@ def changed_layers(
 ) -> dict[str, Stored | Unreadable]:
     """Read the layers whose files are not the ones that are known. Runs on a worker."""
     found: dict[str, Stored | Unreadable] = {}
+    experts = [expert.id for expert in manifest.experts]
     rulings = (ruling.id for ruling in manifest.rulings if ruling.image == image.id)
-    for owner in (NO_DATA, EXCLUSION, *(expert.id for expert in manifest.experts), *rulings):
+    for owner in (NO_DATA, EXCLUSION, *experts, *rulings):
         if (stamp := store.stamp(manifest, image, owner)) != known.get(owner, ()):
             try:
                 stored = store.load(manifest, image, owner)
-                stored.layer.overview()
+                # A large expert's layer waits until it is looked at, so that the image shows soon.
+                if owner not in experts or not stored.layer.is_slow_to_sample(math.inf):
+                    stored.layer.overview()
                 found[owner] = stored
             except SonarFuseError as error:
                 found[owner] = Unreadable(stamp, str(error))

@@ -106,9 +106,9 @@ def write_picture(
     # Set afterwards, since matplotlib reads meaning into "$" and a leading "_".
     for text, category in zip(legend.get_texts(), tile_map.key, strict=True):
         text.set(text=category.name, parse_math=False)
-    with replacing(path) as draft, ignoring("Glyph|Matplotlib currently does not support"):
-        # Speckle hardly compresses, so trying harder would only take time.
-        figure.savefig(
-            draft, bbox_inches="tight", pad_inches=0.15, pil_kwargs={"compress_level": 1}
-        )
+    drawn = io.BytesIO()  # uncompressed, since threads draw one at a time but compress together
+    with ignoring("Glyph|Matplotlib currently does not support"):
+        figure.savefig(drawn, format="tiff", bbox_inches=figure.get_tightbbox().padded(0.15))
     figure.clear()  # or its pixels would wait for the garbage collector
+    with replacing(path) as draft:  # speckle hardly compresses, however long one tries
+        Picture.open(drawn).convert("RGB").save(draft, compress_level=1, dpi=(150, 150))

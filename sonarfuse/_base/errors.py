@@ -23,6 +23,10 @@ class StorageError(SonarFuseError):
     """Something could not be read from or written to disk."""
 
 
+class UnsoundLayerError(StorageError):
+    """A layer's file is damaged or missing."""
+
+
 class InUseError(StorageError):
     """Another window or command is editing the same thing."""
 

@@ -48,12 +48,15 @@ class Validity:
         """
         known, total = {} if known is None else known, 0
         is_class = (class_of_code > 0).tobytes()
+        first_without_class = (is_class + b"\0").index(0, 1)
         for key, chunk in layer.chunks.items():
             masks = self.no_data.chunks.get(key), self.exclusion.chunks.get(key)
             if (content := hash((chunk, masks, is_class))) not in known:
-                counted = np.frombuffer(unpack(chunk).tobytes().translate(is_class), bool)
+                counted = unpack(chunk)
+                if counted.max() >= first_without_class:  # rare, and ten times the work
+                    counted = class_of_code.take(counted)
                 for mask in filter(None, masks):
-                    counted = counted & (unpack(mask).ravel() == 0)
+                    counted = counted * (unpack(mask) == 0)
                 known[content] = int(np.count_nonzero(counted))
             total += known[content]
         return total

@@ -14,7 +14,14 @@ from sonarfuse.annotation.legend import Legend
 from sonarfuse.formats import raster_file
 from sonarfuse.formats.xtf import XtfFile, XtfOptions, write_waterfall
 from sonarfuse.store.folder import Folder
-from sonarfuse.store.images import NewImage, examine, found_again, taken_in
+from sonarfuse.store.images import (
+    NewImage,
+    examine,
+    found_again,
+    has_content_of,
+    seen_from,
+    taken_in,
+)
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import FORMAT, NO_DATA, Image, Manifest, new_id
 
@@ -76,6 +83,18 @@ def add_images(
     with _prepared(folder, folder.read(), paths, options, progress) as additions:
         folder.update(additions.into)
     return additions
+
+
+def find_image(folder: Folder, image: Image, file: Path) -> None:
+    if not has_content_of(image, file):
+        raise InputError(
+            f"{file} is not the file that '{image.name}' was painted on; its hash differs."
+        )
+    folder.update(
+        lambda m: m.with_image(
+            (taken_in if m.pack else seen_from)(folder, m.image(image.name), file)
+        )
+    )
 
 
 def with_pixel_size(image: Image, size: Sequence[float] | None) -> Image:
@@ -148,7 +167,7 @@ def _prepared(
                 record = with_pixel_size(image.record, size)
                 manifest = manifest.with_image(record, file)
                 additions.new.append(NewImage(record, image.no_data))
-            if picture != file:
+            if picture != file or manifest.pack:  # a pack holds all its images
                 additions.frozen.update({x.id: picture for x in lost or [image.record]})
             additions.warnings += notes
         yield additions

@@ -9,15 +9,16 @@ from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import locate
 from sonarfuse.store.layers import Layers
 from sonarfuse.study.assistant_file import kept_assistant
-from sonarfuse.study.coverage import stored_coverage
+from sonarfuse.study.coverage import CoverageTally
 
 
-def describe(folder: Folder) -> dict[str, Any]:
-    manifest = folder.read()
+def describe(folder: Folder) -> tuple[dict[str, Any], list[str]]:
+    """The contents, and the faults of the layers whose coverage is therefore None."""
+    manifest, tally = folder.read(), CoverageTally(Layers(folder))
     legend, settings = manifest.legend, manifest.settings
     names = {expert.id: expert.name for expert in manifest.experts}
     counting = [expert for expert in manifest.experts if expert.id not in settings.left_out]
-    return {
+    contents = {
         "format": manifest.format,
         "classes": legend.class_names,
         "subtypes": {
@@ -41,13 +42,14 @@ def describe(folder: Folder) -> dict[str, Any]:
                         "done": coverage.done,
                         "assisted": coverage.assisted,
                     }
-                    for owner, coverage in stored_coverage(Layers(folder), manifest, image).items()
+                    for owner, coverage in tally.of(manifest, image).items()
                 },
             }
             for image in manifest.images
         ],
         "settings": settings_record(settings, counting),
     }
+    return contents, sorted(tally.faults)
 
 
 def faults(folder: Folder, progress: Progress) -> list[str]:

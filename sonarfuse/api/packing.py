@@ -1,6 +1,5 @@
 """Sending work out to an expert, and their sending it back."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,8 +35,6 @@ def make_pack(
 ) -> None:
     """A project with copies of the images, and no trace of any other expert or of rulings."""
     manifest, target = folder.read(), Folder(out)
-    if target.path.is_file() or any(target.path.glob("*")):
-        raise InputError(f"{target.path} is not empty; name a new folder for the pack.")
     if not images:
         raise InputError(f"A pack needs an image; add one to {folder.path}, and choose it.")
     expert = manifest.find_expert(name) or Expert(new_id(), checked_name("An expert", name))
@@ -51,9 +48,7 @@ def make_pack(
         grab_samples=manifest.grab_samples if with_samples else None,
         pack=Pack(manifest.id, expert.id, manifest.legend),
     )
-    # Built beside its place and then renamed, so that half a pack is never sent off.
-    with tempfile.TemporaryDirectory(dir=make_folder(target.path.parent), prefix=".") as scratch:
-        draft = Folder(Path(scratch) / "pack")
+    with target.drafted("the pack") as draft:
 
         def fill(pack: Manifest) -> Manifest:
             for image in tracked(images, progress):
@@ -66,9 +61,6 @@ def make_pack(
 
         draft.create(empty, fill)
         folder.update(lambda now: now if now.find_expert(name) else now.with_expert(expert))
-        if target.path.exists():
-            target.path.rmdir()
-        draft.path.rename(target.path)
 
 
 def submit(folder: Folder, name: str, out: Path, progress: Progress) -> list[Image]:

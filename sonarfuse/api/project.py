@@ -25,6 +25,7 @@ from sonarfuse.api import (
     merging,
     packing,
     reading,
+    recovery,
     studying,
 )
 from sonarfuse.api.cluster import for_each_image
@@ -79,13 +80,10 @@ class Project:
         sample = Folder(SAMPLE_PROJECT).read()
         if (folder.path / MANIFEST).exists() and folder.read().id == sample.id:
             return cls(path)
-        if folder.path.is_file() or any(folder.path.glob("*")):
-            raise InputError(f"{folder.path} is not empty; name a new folder for the sample.")
-        files = (file for file in SAMPLE_PROJECT.rglob("*") if file.is_file())
-        for file in sorted(files, key=lambda file: file.name == MANIFEST):
-            copy = folder.path / file.relative_to(SAMPLE_PROJECT)
-            make_folder(copy.parent)
-            write_whole(copy, file.read_bytes())
+        with folder.drafted("the sample") as draft:
+            for file in filter(Path.is_file, SAMPLE_PROJECT.rglob("*")):
+                copy = draft.path / file.relative_to(SAMPLE_PROJECT)
+                write_whole(make_folder(copy.parent) / copy.name, file.read_bytes())
         return cls(path)
 
     @property
@@ -168,6 +166,13 @@ class Project:
         manifest = self._folder.read()
         importing.revert_layers(self._folder, manifest.expert(expert), [manifest.image(image)])
 
+    def restore(self, *, progress: Progress = silent) -> list[str]:
+        """Give each damaged layer its previous version, and return which those were."""
+        unsound = recovery.unsound_layers(self._folder, progress)
+        recovery.restore_layers(self._folder, restored := [x for x in unsound if x.recoverable])
+        _warn(f"There is no earlier version of {x.title}." for x in unsound if not x.recoverable)
+        return [layer.title for layer in restored]
+
     def export(self, *, expert: str, out: PathLike, progress: Progress = silent) -> list[Path]:
         """Write an expert's layers as masks that `import_` reads back with nothing lost."""
         manifest, store = self._folder.read(), Layers(self._folder)
@@ -190,7 +195,9 @@ class Project:
 
     def info(self) -> dict[str, Any]:
         """The classes, experts, images, coverage and settings."""
-        return inventory.describe(self._folder)
+        contents, faults = inventory.describe(self._folder)
+        _warn(faults)
+        return contents
 
     def check(self, *, progress: Progress = silent) -> list[str]:
         """Read every file, and return a sentence for each that is missing, changed or damaged."""

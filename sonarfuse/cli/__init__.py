@@ -24,6 +24,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "export": results.export,
     "info": contents.info,
     "check": contents.check,
+    "restore": contents.restore,
     "fuse": results.fuse,
     "report": results.report,
     "pack": study.pack,
@@ -67,6 +68,12 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     except (SonarFuseError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except MemoryError:
+        print(
+            "Error: There is not enough memory; use larger tiles or images in parts.",
+            file=sys.stderr,
+        )
         sys.exit(1)
     finally:
         warnings.showwarning = usual

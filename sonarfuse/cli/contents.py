@@ -130,6 +130,13 @@ def revert(
     print(f"Brought back the other layer of {expert} on {image}. Run this again to undo that.")
 
 
+def restore(project: ProjectPath) -> None:
+    """Give each damaged layer its previous version. The damaged file is kept."""
+    with progress_bar("Checking") as progress:
+        restored = sonarfuse.Project(project).restore(progress=progress)
+    print("\n".join(f"Restored {title}." for title in restored) or "No layer was restored.")
+
+
 def info(
     project: ProjectPath,
     as_json: AsJson = False,

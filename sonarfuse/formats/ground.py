@@ -15,6 +15,7 @@ from sonarfuse._base.errors import InputError
 # Up to this error in area, a projection's own units are trusted, so that areas match a GIS's
 # planar ones. Past it (Web Mercator), and in degrees, they are measured on the ellipsoid.
 _TOLERATED_DISTORTION = 0.01
+_FARTHEST = 1e15  # in any unit of a map
 
 
 def round_length(most: float) -> float:
@@ -49,8 +50,12 @@ class Ground(Struct, frozen=True, dict=True):
     def __post_init__(self) -> None:
         if not all(0 < size < math.inf for size in (*self.shape, *(self.pixel_size or ()))):
             raise InputError("The size of an image, and that of its pixels, must be above 0.")
-        if self.transform is not None and len(self.transform) != 6:
-            raise InputError("The transform of an image must be six numbers.")
+        if self.transform is not None and (
+            len(self.transform) != 6
+            or not all(abs(number) < _FARTHEST for number in self.transform)
+            or self.to_map.is_degenerate
+        ):
+            raise InputError("The georeferencing of an image must put it somewhere, with an area.")
 
     @property
     def georeferenced(self) -> bool:
@@ -109,8 +114,12 @@ class Ground(Struct, frozen=True, dict=True):
     @cached_property
     def _crs(self) -> Any:
         from rasterio.crs import CRS
+        from rasterio.errors import CRSError
 
-        return CRS.from_wkt(self.crs)
+        try:
+            return CRS.from_wkt(self.crs)
+        except CRSError as error:
+            raise InputError("The CRS of an image is damaged in project.json.") from error
 
     @cached_property
     def _steps(self) -> Floats | None:

@@ -1,6 +1,5 @@
 """EXIF orientation. Every image and mask is turned upright as it is read, as viewers do."""
 
-import struct
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +26,7 @@ class Orientation:
     def of(path: Path, driver: str) -> "Orientation":
         try:
             tag = _read_tag(path, driver)
-        except (OSError, SyntaxError, ValueError, IndexError, struct.error) as error:
+        except Exception as error:  # the two readers answer damage with many kinds of error
             raise InputError(f"{path} has a damaged header; export it again.") from error
         return Orientation(tag in (3, 4, 6, 7), tag in (2, 3, 7, 8), tag in (5, 6, 7, 8))
 

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,9 @@ _GDAL_OPTIONS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or a cut-off JPEG would be padded with grey
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # that path returns noise for a cut-off PNG
 }
+# GDAL opens a sidecar of overviews or a mask with any driver, so pixels are read without them.
+_NO_SIDECARS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": False}
+_MOST_BLOCK_BYTES = 1 << 29
 
 # A waterfall has no place on the map, and that is no fault.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
@@ -44,7 +48,8 @@ class RasterFile:
         if not path.is_file():
             raise InputError(f"There is no file {path}; check its name and folder.")
         self.path = path.absolute()
-        with self._opened() as source:
+        _check_erdas_sidecars(self.path)
+        with self._opened(sidecars=True) as source:  # for georeferencing and the no-data value
             kinds = list(source.colorinterp)
             self.lossy = source.driver == "JPEG"
             self.dtype = _checked_dtype(path, source.dtypes[0])
@@ -61,15 +66,18 @@ class RasterFile:
                 self.transform = source.transform @ self.orientation.to_stored(source.shape)
                 self.crs = self.crs or _crs_beside(path)
             self._alpha = kinds.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in kinds else None
-            flags = source.mask_flag_enums[0]
-            self._has_mask_band = flags == [MaskFlags.per_dataset]
             self.random_access = source.driver == "GTiff" and self.orientation.upright
-        self._whole: tuple[Array, Bools | None] | None = None
         self._check_size()
+        with self._opened() as source:
+            _check_storage(path, source)
+            self._has_mask_band = source.mask_flag_enums[0] == [MaskFlags.per_dataset]
+        beside = (self.path.with_name(path.name + ending) for ending in (".msk", ".MSK"))
+        self._mask_file = next(filter(Path.is_file, beside), None)
+        self._whole: tuple[Array, Bools | None] | None = None
 
     @property
     def may_hide_pixels(self) -> bool:
-        return self._alpha is not None or self._has_mask_band
+        return self._alpha is not None or self._has_mask_band or bool(self._mask_file)
 
     def read(self, box: Box, step: int = 1) -> tuple[Array, Bools | None]:
         """Native values (bands, rows, cols) of about every ``step``-th pixel, and where alpha or a
@@ -97,16 +105,21 @@ class RasterFile:
                 visible = source.read(self._alpha, **where) > 0
             elif self._has_mask_band:
                 visible = source.read_masks(1, **where) > 0
+            elif self._mask_file:
+                with self._opened(self._mask_file) as mask:
+                    _check_storage(self._mask_file, mask)
+                    visible = mask.read(1, **where) > 0
             return source.read(self.bands, **where), visible
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _opened(self, path: Path | None = None, sidecars: bool = False) -> Iterator[Any]:
+        path, options = path or self.path, _GDAL_OPTIONS | ({} if sidecars else _NO_SIDECARS)
         try:
-            with rasterio.Env(**_GDAL_OPTIONS), DatasetReader(self.path, driver=_DRIVERS) as source:
+            with rasterio.Env(**options), DatasetReader(path, driver=_DRIVERS) as source:
                 yield source
         except (RasterioError, rasterio._err.CPLE_BaseError, UnicodeError) as error:
             raise InputError(
-                f"{self.path} is damaged, cut off or not a PNG, JPEG, BMP or TIFF image; "
+                f"{path} is damaged, cut off or not a PNG, JPEG, BMP or TIFF image; "
                 "export it again in one of those formats."
             ) from error
 
@@ -119,6 +132,26 @@ class RasterFile:
                 f"{self.path} has {cols:,} × {rows:,} pixels, over the limit of {most:,} in all "
                 f"and {MAX_SIDE:,} a side for its format; {remedy}."
             )
+
+
+def _check_storage(path: Path, source: Any) -> None:
+    if "OVERVIEW_FILE" in map(str.upper, source.tags(ns="OVERVIEWS")):
+        raise InputError(f"{path} names another file for its overviews; export it without them.")
+    rows, cols = source.block_shapes[0]
+    if rows * cols * source.count * np.dtype(source.dtypes[0]).itemsize > _MOST_BLOCK_BYTES:
+        raise InputError(
+            f"{path} is stored in pieces of over {_MOST_BLOCK_BYTES >> 20} MB; save it tiled."
+        )
+
+
+def _check_erdas_sidecars(image: Path) -> None:
+    """GDAL opens one that starts rightly with any driver, and the start alone can be faked."""
+    for stem, ending in product((image.stem, image.name), (".aux", ".AUX")):
+        if (path := image.with_name(stem + ending)).is_file():
+            with path.open("rb") as file:
+                start = file.read(16).upper()
+            if start.startswith(b"EHFA_HEADER_TAG") and not start.endswith(b"\0"):
+                raise InputError(f"{path} is not the ERDAS file that it claims to be; remove it.")
 
 
 def _crs_beside(image: Path) -> str | None:

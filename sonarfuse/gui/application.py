@@ -1,21 +1,17 @@
 """Starting the window."""
 
 import gc
-import logging
 import signal
 import sys
 import threading
 from pathlib import Path
-from types import TracebackType
 
-import platformdirs
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from sonarfuse._base.errors import SonarFuseError
-from sonarfuse._base.version import __version__
+from sonarfuse.gui.crash import CrashHandler
 from sonarfuse.gui.main_window import MainWindow
-from sonarfuse.gui.widgets import STYLE, icon, tell
+from sonarfuse.gui.widgets import STYLE, icon
 
 
 def prepare(application: QApplication) -> None:
@@ -37,8 +33,9 @@ def run(project: Path | None) -> int:
     application = QApplication(sys.argv[:1])
     prepare(application)
     window = MainWindow()
-    sys.excepthook = lambda *failure: _report(window, *failure)
-    signal.signal(signal.SIGINT, lambda *_: window.close())
+    sys.excepthook = CrashHandler(window)
+    for request in (signal.SIGINT, signal.SIGTERM):  # closing saves
+        signal.signal(request, lambda *_: QTimer.singleShot(0, window.close))
     window.show()
     if project is not None:
         window.open_project(project)
@@ -58,26 +55,3 @@ def _compile_kernels() -> None:
 
     for model, rule in (("M5", "consensus"), ("M5", "pcr5"), ("M1", "pcr5"), ("M4", "pcr5")):
         fuse_labels([[[1, 2]], [[2, 2]]], model=model, rule=rule)
-
-
-def _report(
-    window: MainWindow,
-    kind: type[BaseException],
-    error: BaseException,
-    trace: TracebackType | None,
-) -> None:
-    if isinstance(error, SonarFuseError):
-        tell(window, str(error))
-        return
-    sys.__excepthook__(kind, error, trace)
-    saved = window.save()
-    log = (
-        platformdirs.user_log_path("SonarFuse", appauthor=False, ensure_exists=True) / "errors.log"
-    )
-    logging.basicConfig(filename=log, encoding="utf-8", format="%(asctime)s %(message)s")
-    logging.error("SonarFuse %s", __version__, exc_info=(kind, error, trace))
-    tell(
-        window,
-        f"Something unexpected went wrong ({kind.__name__}: {error}).\n\n"
-        f"Your work {'is saved' if saved else 'could not be saved'}. The details are in {log}.",
-    )

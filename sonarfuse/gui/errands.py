@@ -15,7 +15,7 @@ from sonarfuse._base.errors import InputError, NameTakenError, counted
 from sonarfuse._base.progress import Progress
 from sonarfuse.api import adding, reading
 from sonarfuse.api.project import Project
-from sonarfuse.formats import features
+from sonarfuse.formats import features, raster_file
 from sonarfuse.formats.features import ChoiceNeededError
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.commands import Handler
@@ -58,6 +58,7 @@ class Errands(QObject):
             "legend": lambda: LegendDialog(page, bench).ask(),
             "experts": lambda: ExpertsDialog(page, bench).ask(),
             "image_details": lambda: ImageDetailsDialog(page, bench, self.shown_image()).ask(),
+            "find_image": self._find_image,
             "remove_image": self._remove_image,
             "restore": lambda: RestoreDialog(page, bench).ask(),
             "pack": self._pack,
@@ -182,6 +183,14 @@ class Errands(QObject):
     def offer(self, text: str, verb: str, path: Path) -> None:
         if w.offer(self._page, text, verb):
             QDesktopServices.openUrl(QUrl.fromLocalFile(path))
+
+    def _find_image(self) -> None:
+        image, folder = self.shown_image(), self._bench.folder
+        title = f"Where is {image.name} now?"
+        if paths := files.choose_files(self._page, title, "Images", raster_file.SUFFIXES):
+            self.run("Comparing", lambda _: adding.find_image(folder, image, paths[0]))
+            self._bench.refresh(wait=True)
+            self._bench.image_changed.emit()
 
     def _remove_image(self) -> None:
         image = self.shown_image()

@@ -3,7 +3,6 @@
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from sonarfuse._base.errors import StorageError
 from sonarfuse._base.progress import Progress, steps
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.state.workbench import Workbench
@@ -109,10 +108,7 @@ class ImageList(QTreeWidget):
 
 
 def _count(tally: CoverageTally, manifest: Manifest, progress: Progress) -> _Counted:
-    counted = {}
-    for image, step in steps(manifest.images, progress):
-        try:
-            counted[image.id] = {e: str(c) for e, c in tally.of(manifest, image, step).items()}
-        except StorageError:
-            counted[image.id] = {expert.id: "?" for expert in manifest.experts}
-    return counted
+    return {
+        image.id: {expert: str(found) for expert, found in tally.of(manifest, image, step).items()}
+        for image, step in steps(manifest.images, progress)
+    }

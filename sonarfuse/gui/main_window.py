@@ -11,6 +11,7 @@ from sonarfuse._base.version import __version__
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.commands import Commands
 from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.elsewhere import ElsewhereDialog
 from sonarfuse.gui.dialogs.figures import StabilityDialog
 from sonarfuse.gui.dialogs.guide import GuideDialog
 from sonarfuse.gui.dialogs.keys import KeysDialog
@@ -63,7 +64,7 @@ class MainWindow(QMainWindow):
             self.page = ProjectPage(self, folder.path, self.commands)
             self._pages.addWidget(self.page)
             self._pages.setCurrentWidget(self.page)
-            self.commands.bind({"close": self.close_project})
+            self.commands.bind({"close": self.close_project, "elsewhere": self._move_elsewhere})
             self.setWindowTitle(f"{folder.path.name} — SonarFuse")
             remember(folder.path)
 
@@ -76,16 +77,43 @@ class MainWindow(QMainWindow):
             return True
         if not self.save():
             question = f"Your latest work is not saved. {self.page.bench.autosave.problem}"
-            if not w.confirm(self, question, "Close and lose it", "Keep it open"):
+            answer = w.choose(
+                self, question, "Save elsewhere…", "Close and lose it", "Keep it open"
+            )
+            if answer == 2 or (answer == 0 and not self._copy_elsewhere()):
                 return False
+        self._drop_page()
+        return True
+
+    def _copy_elsewhere(self) -> Path | None:
+        assert self.page is not None
+        dialog = ElsewhereDialog(self, self.page.bench)
+        if not dialog.ask():
+            return None
+        path = dialog.folder.path
+        remember(path)
+        w.mention(self, dialog.warnings)
+        return path
+
+    def _move_elsewhere(self) -> None:
+        assert self.page is not None
+        painter = self.page.bench.painter
+        self.save()
+        if path := self._copy_elsewhere():
+            self._drop_page()
+            self.open_project(path)
+            if self.page is not None:
+                self.page.bench.set_painter(painter)
+
+    def _drop_page(self) -> None:
+        assert self.page is not None
         page, self.page = self.page, None
         page.shut()
         self._pages.removeWidget(page)
         page.deleteLater()
-        self.commands.unbind(["close"])
+        self.commands.unbind(["close", "elsewhere"])
         self.welcome.list_recent()
         self.setWindowTitle("SonarFuse")
-        return True
 
     def closeEvent(self, event: QCloseEvent) -> None:
         QSettings().setValue("geometry", self.saveGeometry())

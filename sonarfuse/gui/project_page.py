@@ -10,6 +10,7 @@ from sonarfuse.gui import widgets as w
 from sonarfuse.gui.annotate.workspace import AnnotateWorkspace
 from sonarfuse.gui.assist.errands import AssistantErrands
 from sonarfuse.gui.assist.workspace import AssistWorkspace
+from sonarfuse.gui.banner import Banner
 from sonarfuse.gui.canvas.scene import Scene
 from sonarfuse.gui.commands import Commands, Handler
 from sonarfuse.gui.display_panel import DisplayPanel
@@ -47,7 +48,7 @@ class ProjectPage(QWidget):
         self.workspace: Workspace = self.annotate
         self.images, self.display = ImageList(bench), DisplayPanel(self.scene, commands)
         self.status = StatusLine(bench, self.scene, lambda *at: self.workspace.describe(*at))
-        self.banner = w.label(role="banner", wrap=True)
+        self.banner = Banner(commands)
         self._lay_out()
         self.review.names_hidden.connect(self.images.hide_names)
         commands.bind(self._handlers())
@@ -154,13 +155,19 @@ class ProjectPage(QWidget):
         self._show_problem()
 
     def _show_problem(self) -> None:
-        unsaved = self.bench.autosave.problem
-        problem = (
-            (unsaved and f"Your latest work is not saved, so keep this window open. {unsaved}")
-            or self.bench.problem
-            or self.scene.backdrop.problem
-            or self.workspace.problem()
+        bench, unsaved = self.bench, self.bench.autosave.problem
+        faults = (layer.fault for layer in (bench.image.layers.values() if bench.image else ()))
+        own, damaged = self.workspace.problem(), next(filter(None, faults), "")
+        problems = (
+            (
+                unsaved and f"Your latest work is not saved, so keep this window open. {unsaved}",
+                "elsewhere",
+            ),
+            (bench.problem, "elsewhere"),
+            (damaged, "restore"),
+            (self.scene.backdrop.problem, "find_image"),
+            (own, "elsewhere" if self.workspace is self.annotate and bench.unwritable else ""),
         )
-        self.banner.setText(problem)
-        self.banner.setVisible(bool(problem))
+        problem, remedy = next((found for found in problems if found[0]), ("", ""))
+        self.banner.show_problem(problem, remedy)
         self._recheck.start() if problem else self._recheck.stop()

@@ -37,7 +37,7 @@ QLabel[role="heading"] { font-weight: 600; }
 QLabel[role="title"] { font-size: 17pt; font-weight: 600; }
 QLabel[role="error"] { color: #d93a2f; }
 QLabel[role="notice"] { background: #ffe9a8; color: #3d2e00; padding: 0 6px; }
-QLabel[role="banner"] { background: #ffe9a8; color: #3d2e00; padding: 6px 10px; }
+QFrame[role="banner"] { background: #ffe9a8; }
 """
 ELIDE = Qt.TextElideMode.ElideMiddle  # long names tend to differ at their ends
 STRETCH = 0  # in a row or column, the space that takes up the slack
@@ -246,7 +246,7 @@ class Dialog(QDialog):
 
 
 def tell(parent: QWidget, text: str, warning: bool = True) -> None:
-    _ask(parent, QMessageBox.Icon.Warning if warning else QMessageBox.Icon.Information, text)
+    _ask(parent, QMessageBox.Icon.Warning if warning else QMessageBox.Icon.Information, text, "OK")
 
 
 def mention(parent: QWidget, warnings: Sequence[str]) -> None:
@@ -255,12 +255,16 @@ def mention(parent: QWidget, warnings: Sequence[str]) -> None:
         tell(parent, "\n\n".join([*warnings[:5], *more]))
 
 
+def choose(parent: QWidget, text: str, *answers: str) -> int:
+    return _ask(parent, QMessageBox.Icon.Question, text, *answers)
+
+
 def confirm(parent: QWidget, text: str, verb: str, otherwise: str = "Cancel") -> bool:
-    return _ask(parent, QMessageBox.Icon.Question, text, verb, otherwise)
+    return choose(parent, text, verb, otherwise) == 0
 
 
 def offer(parent: QWidget, text: str, verb: str) -> bool:
-    return _ask(parent, QMessageBox.Icon.Information, text, verb, "Close")
+    return _ask(parent, QMessageBox.Icon.Information, text, verb, "Close") == 0
 
 
 def confirm_or_cancel(parent: QWidget, text: str, verb: str) -> None:
@@ -288,16 +292,17 @@ def _attempt(parent: QWidget, action: Callable[[], object]) -> None:
         action()
 
 
-def _ask(parent: QWidget, kind: QMessageBox.Icon, text: str, yes: str = "OK", no: str = "") -> bool:
+def _ask(parent: QWidget, kind: QMessageBox.Icon, text: str, *answers: str) -> int:
+    """The place of the answer. The last is the safe one, which Enter and Esc give."""
     box = QMessageBox(
         kind, "SonarFuse", without_flags(text), parent=parent, textFormat=Qt.TextFormat.PlainText
     )
-    agreeing = box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
-    if no:
-        box.setDefaultButton(box.addButton(no, QMessageBox.ButtonRole.RejectRole))
+    roles = QMessageBox.ButtonRole
+    buttons = [box.addButton(answer, roles.AcceptRole) for answer in answers[:-1]]
+    box.setDefaultButton(box.addButton(answers[-1], roles.RejectRole))
     box.exec()
     box.deleteLater()
-    return box.clickedButton() is agreeing
+    return next((n for n, b in enumerate(buttons) if b is box.clickedButton()), len(buttons))
 
 
 def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int) -> QBoxLayout:

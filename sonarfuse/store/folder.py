@@ -1,5 +1,7 @@
 """A project's folder, and the one way that its manifest changes."""
 
+import os
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,7 +14,7 @@ from sonarfuse._base.files import make_folder, write_whole, writing
 from sonarfuse.store.manifest import FORMAT, Manifest
 
 MANIFEST = "project.json"
-LAYERS = "layers"
+LAYERS, ASSISTANTS, IMAGES, _LOCKS = "layers", "assistants", "images", "locks"
 _MAX_MANIFEST_BYTES = 64 << 20
 _PATIENCE = 20  # seconds to wait for another's change to the manifest
 
@@ -24,6 +26,7 @@ class _Header(msgspec.Struct):
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = (path.parent if path.name == MANIFEST else path).resolve()
+        self._was_read = False
 
     def check_vacant(self) -> None:
         """A project may share its folder with the survey's images, but not with another project."""
@@ -35,16 +38,20 @@ class Folder:
     def read(self) -> Manifest:
         path = self.path / MANIFEST
         try:
-            if path.stat().st_size > _MAX_MANIFEST_BYTES:
-                raise StorageError(f"{path} is far too large for a manifest; restore it.")
+            if path.stat().st_size > _MAX_MANIFEST_BYTES or not path.is_file():
+                raise StorageError(f"{path} is far too large, or not a plain file; restore it.")
             text = path.read_text(encoding="utf-8-sig")
             if (found := msgspec.json.decode(text, type=_Header).format) > FORMAT:
                 raise StorageError(
                     f"{path} has format {found} and this SonarFuse reads up to format {FORMAT}; "
                     "install a newer SonarFuse."
                 )
-            return msgspec.json.decode(text, type=Manifest)
+            return self._contained(msgspec.json.decode(text, type=Manifest))
         except (FileNotFoundError, NotADirectoryError) as error:
+            if self._was_read:
+                raise StorageError(
+                    f"{self.path} is no longer there; check that its drive is connected."
+                ) from error
             raise InputError(
                 f"{self.path} is not a SonarFuse project, since it has no {MANIFEST}; "
                 "check the folder's name, or make a new project."
@@ -53,7 +60,7 @@ class Folder:
             raise StorageError(
                 f"Cannot read {path} ({error.strerror}); check its drive."
             ) from error
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        except (ValueError, msgspec.DecodeError, RuntimeError) as error:
             raise StorageError(f"{path} is damaged ({error}); restore it from a copy.") from error
 
     def create(self, manifest: Manifest, change: Callable[[Manifest], Manifest]) -> Manifest:
@@ -71,16 +78,51 @@ class Folder:
             after = change(before)
             return before if after == before else self._write(after)
 
+    def write_copied(self, manifest: Manifest) -> None:
+        """For a draft that nobody else can see, and whose layer files are already in place."""
+        self._write(manifest)
+
     def lock(self, name: str, patience: float = 0) -> BaseFileLock | None:
         """A held lock, or None if another holds it. The system frees it if its holder dies."""
         with writing(self.path):
-            (self.path / "locks").mkdir(exist_ok=True)
-            lock = FileLock(self.path / "locks" / f"{name}.lock", thread_local=False)
+            (self.path / _LOCKS).mkdir(exist_ok=True)
+            lock = FileLock(self.path / _LOCKS / f"{name}.lock", thread_local=False)
             try:
                 lock.acquire(timeout=patience)
             except Timeout:
                 return None
         return lock
+
+    @contextmanager
+    def drafted(self, what: str) -> Iterator["Folder"]:
+        """A hidden folder to build in, which becomes this one only if all goes well."""
+        if self.path.is_file() or any(self.path.glob("*")):
+            raise InputError(f"{self.path} is not empty; name a new folder for {what}.")
+        exists = self.path.exists()  # and may be a drive's root, or somebody's current folder
+        beside = self.path if exists else make_folder(self.path.parent)
+        with writing(self.path), tempfile.TemporaryDirectory(dir=beside, prefix=".") as scratch:
+            draft = Folder(Path(scratch) / "draft")
+            yield draft
+            if not exists:
+                draft.path.rename(self.path)
+                return
+            for part in sorted(draft.path.iterdir(), key=lambda part: part.name == MANIFEST):
+                part.rename(self.path / part.name)
+
+    def _contained(self, manifest: Manifest) -> Manifest:
+        """A project may come from anyone, so its own parts must not lead out of its folder."""
+        parts = [LAYERS, ASSISTANTS, _LOCKS]
+        if manifest.pack:
+            parts += [IMAGES, *(image.last_seen or image.path for image in manifest.all_images)]
+            parts += [image.path for image in manifest.all_images]
+        for part in parts:
+            plain = Path(os.path.normpath(self.path / part))  # before any look at the disk
+            if not (plain.is_relative_to(self.path) and plain.resolve().is_relative_to(self.path)):
+                raise StorageError(
+                    f"{self.path} refers to '{part}', which leads outside it; ask for a new copy."
+                )
+        self._was_read = True
+        return manifest
 
     @contextmanager
     def _manifest_lock(self) -> Iterator[None]:

@@ -4,8 +4,10 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,9 +18,9 @@ from sonarfuse._base.names import checked_name
 from sonarfuse._base.progress import Progress, part
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.formats.ground import Ground
-from sonarfuse.formats.raster_file import RasterFile
+from sonarfuse.formats.raster_file import SUFFIXES, RasterFile
 from sonarfuse.formats.sonar_image import SonarImage
-from sonarfuse.store.folder import Folder
+from sonarfuse.store.folder import IMAGES, Folder
 from sonarfuse.store.manifest import Image, new_id
 
 
@@ -36,12 +38,16 @@ def examine(folder: Folder, path: Path, name: str, progress: Progress) -> NewIma
     sonar.reduce(part(progress, 0.7, 1))
     transform = None if sonar.file.transform is None else tuple(sonar.file.transform)[:6]
     ground = Ground(sonar.shape, transform, sonar.file.crs if transform else None)
-    record = Image(new_id(), checked_name("An image", name), "", _sha256(path), ground, stretch)
-    return NewImage(_placed(folder, record, path), no_data)
+    name, size = checked_name("An image", name), path.stat().st_size
+    record = Image(new_id(), name, "", _sha256(path), size, ground, stretch)
+    return NewImage(seen_from(folder, record, path), no_data)
 
 
 def open_image(folder: Folder, image: Image) -> SonarImage:
-    return SonarImage(locate(folder, image), image.sha256)
+    sonar = SonarImage(locate(folder, image), image.sha256)
+    if sonar.shape != image.ground.shape:
+        raise StorageError(f"{folder.path} has the wrong size for '{image.name}'; restore it.")
+    return sonar
 
 
 def locate(folder: Folder, image: Image, trust_time: bool = True) -> Path:
@@ -49,9 +55,11 @@ def locate(folder: Folder, image: Image, trust_time: bool = True) -> Path:
     places = _places(folder, image)
     present = [path for path in places if path.is_file()]
     for path in present:
-        untouched = trust_time and path.stat().st_mtime_ns == image.modified
-        if untouched or _sha256(path, trust_time) == image.sha256:
+        if _is_the_file_of(image, path, trust_time):
             return path
+    near = dict.fromkeys([*(path.parent for path in places), folder.path])
+    if not present and (moved := _search(image, near)):
+        return moved
     if present:
         raise StorageError(
             f"{present[0]} has changed since it was added as '{image.name}', so its labels may "
@@ -63,23 +71,43 @@ def locate(folder: Folder, image: Image, trust_time: bool = True) -> Path:
     )
 
 
+def _search(image: Image, folders: Iterable[Path]) -> Path | None:
+    """The image's file under any name, in these folders or just below them."""
+    for folder in folders:
+        for path in chain(folder.glob("*"), folder.glob("*/*")):
+            with suppress(OSError, InputError):
+                unlinked = path.suffix.lower() in SUFFIXES and path.resolve() == path
+                if unlinked and has_content_of(image, path):
+                    return path
+    return None
+
+
+def has_content_of(image: Image, path: Path) -> bool:
+    """By the hash, since two strips of one survey may well have the same size and time."""
+    return path.stat().st_size == image.size and _sha256(path) == image.sha256
+
+
+def _is_the_file_of(image: Image, path: Path, trust_time: bool) -> bool:
+    status = path.stat()
+    untouched = trust_time and status.st_mtime_ns == image.modified
+    return status.st_size == image.size and (untouched or _sha256(path, trust_time) == image.sha256)
+
+
 def found_again(folder: Folder, known: Image, path: Path) -> Image | None:
     """``known`` at its new place, if it is lost and ``path`` is the same file."""
-    if _sha256(path) != known.sha256:
+    if not has_content_of(known, path):
         return None
-    try:
-        locate(folder, known)
-    except StorageError:
-        return _placed(folder, known, path)
-    return None
+    places = (place for place in _places(folder, known) if place.is_file())
+    is_lost = not any(_is_the_file_of(known, place, trust_time=True) for place in places)
+    return seen_from(folder, known, path) if is_lost else None
 
 
 def taken_in(folder: Folder, image: Image, file: Path) -> Image:
     """Copy a file into the project, as the image's own."""
-    own = make_folder(folder.path / "images") / f"{image.id}{file.suffix.lower()}"
+    own = make_folder(folder.path / IMAGES) / f"{image.id}{file.suffix.lower()}"
     with replacing(own) as draft:
         shutil.copyfile(file, draft)
-    return _placed(folder, image, own)
+    return seen_from(folder, image, own)
 
 
 def check_spared(folder: Folder, images: Iterable[Image], outputs: Iterable[Path]) -> None:
@@ -95,7 +123,7 @@ def _places(folder: Folder, image: Image) -> list[Path]:
     return [relative, Path(image.last_seen)] if image.last_seen else [relative]
 
 
-def _placed(folder: Folder, image: Image, path: Path) -> Image:
+def seen_from(folder: Folder, image: Image, path: Path) -> Image:
     path = path.parent.resolve() / path.name
     # Windows has no relative path from one drive to another.
     relative = os.path.relpath(path, folder.path) if path.drive == folder.path.drive else path

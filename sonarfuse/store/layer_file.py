@@ -8,6 +8,7 @@ import hashlib
 import io
 import struct
 from dataclasses import dataclass
+from typing import Any
 
 import h5py
 import msgspec
@@ -18,10 +19,15 @@ from sonarfuse.annotation.layer import CHUNK, Key, Layer
 from sonarfuse.store.lineage import Lineage
 
 FORMAT = 1
+MAX_BYTES = 1 << 30
 
 
 class DamagedLayerError(Exception):
     """The caller knows whose layer it is, and words the message."""
+
+
+class NewerLayerError(DamagedLayerError):
+    """Its text is the end of a sentence about the file."""
 
 
 @dataclass(frozen=True)
@@ -67,23 +73,44 @@ def encode_layer(version: LayerVersion) -> bytes:
 def decode_layer(content: bytes, shape: Shape) -> LayerVersion:
     try:
         with h5py.File(io.BytesIO(content), "r") as file:
-            if not isinstance(file.get("codes", getlink=True), h5py.HardLink):
+            if (found := _attribute(file, "format", "iu")) > FORMAT:
+                raise NewerLayerError(
+                    f"has format {found}, and this SonarFuse reads up to {FORMAT}"
+                )
+            marks = (bool(_attribute(file, name, "iu")) for name in ("done", "assisted"))
+            layer = Layer(shape, _chunks(file, content, shape), *marks)
+            if _attribute(file, "sha256", "S").decode() != digest(layer):
                 raise DamagedLayerError
-            codes = file["codes"]
-            if (file.attrs["format"], codes.shape, codes.chunks) != (FORMAT, shape, (CHUNK, CHUNK)):
-                raise DamagedLayerError
-            chunks: dict[Key, bytes] = {}
-
-            def keep(stored: h5py.h5d.StoreInfo) -> None:
-                row, col = stored.chunk_offset
-                start = stored.byte_offset
-                chunks[row // CHUNK, col // CHUNK] = content[start : start + stored.size]
-
-            codes.id.chunk_iter(keep)
-            layer = Layer(shape, chunks, bool(file.attrs["done"]), bool(file.attrs["assisted"]))
-            if file.attrs["sha256"].decode() != digest(layer):
-                raise DamagedLayerError
-            lineage = msgspec.json.decode(bytes(file.attrs["lineage"]), type=Lineage)
+            lineage = msgspec.json.decode(bytes(_attribute(file, "lineage", "S")), type=Lineage)
             return LayerVersion(layer, lineage)
+    except DamagedLayerError:
+        raise
     except Exception as error:  # h5py answers damage with nearly every kind of error
         raise DamagedLayerError from error
+
+
+def _attribute(file: h5py.File, name: str, kinds: str) -> Any:
+    stored = file.attrs.get_id(name)
+    if stored.shape != () or stored.dtype.kind not in kinds:
+        raise DamagedLayerError
+    return file.attrs[name]
+
+
+def _chunks(file: h5py.File, content: bytes, shape: Shape) -> dict[Key, bytes]:
+    """Cut from the file's own bytes, so that no link, filter or other file is ever followed."""
+    if not isinstance(file.get("codes", getlink=True), h5py.HardLink):
+        raise DamagedLayerError
+    codes, chunks, room = file["codes"], dict[Key, bytes](), len(content)
+    if codes.chunks != (CHUNK, CHUNK) or codes.shape != shape:
+        raise DamagedLayerError
+
+    def keep(stored: h5py.h5d.StoreInfo) -> None:
+        nonlocal room
+        (row, col), start = stored.chunk_offset, stored.byte_offset
+        room -= max(stored.size, 1)  # or chunks that overlap could fill the memory
+        if room < 0 or row >= shape[0] or col >= shape[1]:
+            raise DamagedLayerError
+        chunks[row // CHUNK, col // CHUNK] = content[start : start + stored.size]
+
+    codes.id.chunk_iter(keep)
+    return chunks

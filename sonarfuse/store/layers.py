@@ -1,16 +1,26 @@
 """A project's layers on disk: who may write one, and how it is loaded, saved and replaced."""
 
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import BaseFileLock
 
-from sonarfuse._base.errors import InUseError, StorageError
-from sonarfuse._base.files import write_whole, writing
+from sonarfuse._base.errors import InUseError, StorageError, UnsoundLayerError
+from sonarfuse._base.files import make_folder, write_whole, writing
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.validity import Validity
 from sonarfuse.store.folder import LAYERS, Folder
-from sonarfuse.store.layer_file import DamagedLayerError, LayerVersion, decode_layer, encode_layer
+from sonarfuse.store.layer_file import (
+    MAX_BYTES,
+    DamagedLayerError,
+    LayerVersion,
+    NewerLayerError,
+    decode_layer,
+    encode_layer,
+)
 from sonarfuse.store.lineage import saved_in
 from sonarfuse.store.manifest import EXCLUSION, NO_DATA, Image, Manifest, new_id
 
@@ -41,16 +51,38 @@ class Layers:
         if not (files := manifest.layer_files(image, owner)):
             return Stored(Layer(image.ground.shape), {}, ())
         path, stamp = self._path(files[-1]), self._stamp(files[-1])
+        which = f"{path}, {manifest.owner_name(owner)} on {image.name},"
         try:
-            version = decode_layer(path.read_bytes(), image.ground.shape)
-        except (DamagedLayerError, OSError) as error:
-            previous = _previous(path)
-            remedy = f"copy {previous.name} over it" if previous.exists() else "restore a backup"
-            raise StorageError(
-                f"{path}, {manifest.owner_name(owner)} on {image.name}, is "
-                f"{'damaged' if path.exists() else 'missing'}; {remedy}."
-            ) from error
+            version = _read(path, image)
+        except NewerLayerError as error:
+            raise StorageError(f"{which} {error}; install a newer SonarFuse.") from error
+        except (DamagedLayerError, FileNotFoundError) as error:
+            state = "missing" if isinstance(error, FileNotFoundError) else "damaged"
+            earlier = any(file.exists() for file in self._earlier(files))
+            remedy = "restore its previous version" if earlier else "put it back from a backup"
+            raise UnsoundLayerError(f"{which} is {state}; {remedy}.") from error
+        except OSError as error:
+            raise StorageError(f"{which} cannot be read ({error.strerror}).") from error
         return Stored(version.layer, version.lineage, stamp)
+
+    def previous(self, manifest: Manifest, image: Image, owner: str) -> LayerVersion | None:
+        """The newest sound version before the one in use."""
+        for path in self._earlier(manifest.layer_files(image, owner)):
+            with suppress(DamagedLayerError, OSError):
+                return _read(path, image)
+        return None
+
+    def copy_to(self, other: "Layers", files: Sequence[str]) -> bool:
+        """Copy what can be read of one layer's files, and say whether the one in use could."""
+        content = None
+        for path in (*self._earlier(files), *map(self._path, files[-1:])):
+            try:
+                content = _bytes(path)
+            except (DamagedLayerError, OSError):
+                content = None
+            else:
+                write_whole(make_folder(other._folder.path / LAYERS) / path.name, content)
+        return content is not None
 
     def validity(self, manifest: Manifest, image: Image) -> Validity:
         return Validity(*(self.load(manifest, image, o).layer for o in (NO_DATA, EXCLUSION)))
@@ -111,6 +143,11 @@ class Layers:
             return LayerVersion(layer, before.lineage)
         return LayerVersion(layer, saved_in(before.lineage, self._folder.path))
 
+    def _earlier(self, files: Sequence[str]) -> list[Path]:
+        """Newest first."""
+        paths = map(self._path, reversed(files))
+        return [version for path in paths for version in (path, _previous(path))][1:]
+
     def _path(self, file: str) -> Path:
         return self._folder.path / LAYERS / f"{file}.h5"
 
@@ -120,6 +157,17 @@ class Layers:
         except OSError:
             return (file,)
         return file, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _read(path: Path, image: Image) -> LayerVersion:
+    return decode_layer(_bytes(path), image.ground.shape)
+
+
+def _bytes(path: Path) -> bytes:
+    status = path.lstat()
+    if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+        raise DamagedLayerError
+    return path.read_bytes()
 
 
 def _previous(path: Path) -> Path:

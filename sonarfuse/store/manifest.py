@@ -1,5 +1,6 @@
 """project.json: everything about a project but its pixels."""
 
+import math
 import secrets
 from collections.abc import Sequence
 from enum import StrEnum
@@ -15,6 +16,7 @@ from sonarfuse._base.options import MAX_EXPERTS
 from sonarfuse.annotation.legend import Legend
 from sonarfuse.formats.grab_samples import GrabSamples
 from sonarfuse.formats.ground import Ground
+from sonarfuse.formats.raster_file import MAX_PIXELS, MAX_SIDE
 from sonarfuse.store.settings import Settings
 
 FORMAT = 1
@@ -43,12 +45,20 @@ class Image(Struct, frozen=True, omit_defaults=True):
     name: str
     path: str  # from the project's folder, with forward slashes
     sha256: str
+    size: int  # of the file, in bytes
     ground: Ground
     stretch: tuple[float, float]  # the values shown as black and white by default
     last_seen: str | None = None  # the absolute path of an image outside the project
     modified: int = 0  # the file's time when it was hashed, in nanoseconds
     credit: str = ""
     removed: bool = False
+
+    def __post_init__(self) -> None:
+        rows, cols = self.ground.shape
+        if max(rows, cols) > MAX_SIDE or rows * cols > MAX_PIXELS:
+            raise InputError(f"The image '{self.name}' is larger than any that can be added.")
+        if not -math.inf < self.stretch[0] < self.stretch[1] < math.inf or "\0" in self.path:
+            raise InputError(f"The image '{self.name}' has an impossible stretch or path.")
 
 
 class Verdict(StrEnum):
@@ -106,6 +116,10 @@ class Manifest(Struct, frozen=True):
     # replaced each earlier one.
     layers: dict[Id, dict[Id, tuple[Id, ...]]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if len(self.experts) > MAX_EXPERTS:
+            raise InputError(f"A project holds at most {MAX_EXPERTS} experts; remove one first.")
+
     @property
     def experts(self) -> tuple[Expert, ...]:
         return tuple(expert for expert in self.all_experts if not expert.removed)
@@ -156,8 +170,7 @@ class Manifest(Struct, frozen=True):
         if namesake and namesake.id != expert.id and not expert.removed:
             raise InputError(f"The project already has an expert '{expert.name}'; choose another.")
         changed = replace(self, all_experts=_put(self.all_experts, expert))
-        if len(changed.experts) > MAX_EXPERTS:
-            raise InputError(f"A project holds at most {MAX_EXPERTS} experts; remove one first.")
+        changed.__post_init__()  # which not every version of msgspec calls on `replace`
         return changed
 
     def with_image(self, image: Image, source: Path | None = None) -> "Manifest":

@@ -17,7 +17,7 @@ from sonarfuse.store.manifest import Expert, Id
 
 FORMAT = 1
 SUFFIX = ".sonarfuse"
-MAX_BYTES = 2 << 30  # unpacked
+MAX_BYTES, MAX_LAYER_BYTES = 2 << 30, 256 << 20  # unpacked
 _INDEX, _MAX_INDEX_BYTES = "submission.json", 16 << 20
 
 
@@ -39,6 +39,10 @@ class _Index(Struct):
     project: Id | None
     as_packed: frozenset[int]
     images: tuple[PaintedImage, ...]
+
+    def __post_init__(self) -> None:
+        if len({image.id for image in self.images}) < len(self.images):
+            raise ValueError("An image is listed twice.")
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ def write_submission(path: Path, submission: Submission) -> None:
         archive.writestr(_INDEX, msgspec.json.format(msgspec.json.encode(index), indent=1))
         for image, version in layers.items():
             archive.writestr(f"{image.id}.h5", encode_layer(version))
+        sizes = [member.file_size for member in archive.infolist()]
+        _check_sizes(path, sizes[0], sizes)
 
 
 def read_submission(path: Path) -> Submission:
@@ -72,17 +78,18 @@ def read_submission(path: Path) -> Submission:
         raise InputError(f"There is no file {path}; name the file that `submit` wrote.")
     try:
         with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-            if unpacked > MAX_BYTES or archive.getinfo(_INDEX).file_size > _MAX_INDEX_BYTES:
-                raise InputError(f"{path} unpacks to more than a submission may; submit in parts.")
-            text = archive.read(_INDEX)
+            sizes = [member.file_size for member in archive.infolist()]
+            _check_sizes(path, archive.getinfo(_INDEX).file_size, sizes)
+            text = _member(archive, _INDEX)
             if (found := msgspec.json.decode(text, type=_Header).format) > FORMAT:
                 raise InputError(
                     f"{path} has format {found} and this SonarFuse reads up to format {FORMAT}; "
                     "install a newer SonarFuse."
                 )
             index = msgspec.json.decode(text, type=_Index)
-            layers = {i: decode_layer(archive.read(f"{i.id}.h5"), i.shape) for i in index.images}
+            layers = {
+                i: decode_layer(_member(archive, f"{i.id}.h5"), i.shape) for i in index.images
+            }
     except InputError:
         raise
     except (
@@ -93,3 +100,24 @@ def read_submission(path: Path) -> Submission:
             f"{path} is damaged or not a SonarFuse submission; ask for it to be sent again."
         ) from error
     return Submission(index.expert, index.legend, index.project, index.as_packed, layers)
+
+
+def _check_sizes(path: Path, index: int, all_members: list[int]) -> None:
+    if (
+        index > _MAX_INDEX_BYTES
+        or max(all_members) > MAX_LAYER_BYTES
+        or sum(all_members) > MAX_BYTES
+    ):
+        raise InputError(
+            f"{path} unpacks to more than a submission may ({MAX_BYTES >> 30} GB, and "
+            f"{MAX_LAYER_BYTES >> 20} MB a layer); use packs of fewer or smaller images."
+        )
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more than its stated size, which only these two methods can be held to."""
+    member = archive.getinfo(name)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(name)
+    with archive.open(member) as stream:
+        return stream.read(member.file_size)

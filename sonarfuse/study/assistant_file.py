@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sonarfuse._base.files import make_folder
 from sonarfuse.assistant.file import load_assistant, save_assistant
-from sonarfuse.store.folder import Folder
+from sonarfuse.store.folder import ASSISTANTS, Folder
 from sonarfuse.store.manifest import KeptAssistant, Manifest, new_id
 from sonarfuse.study.prediction import Predictor
 
@@ -28,7 +28,7 @@ def kept_assistant(folder: Folder, manifest: Manifest) -> Predictor | None:
 
 
 def _path(folder: Folder, kept: KeptAssistant) -> Path:
-    return folder.path / "assistants" / f"{kept.file}.h5"
+    return folder.path / ASSISTANTS / f"{kept.file}.h5"
 
 
 @lru_cache(maxsize=2)  # a file never changes, and a predictor remembers what it has read

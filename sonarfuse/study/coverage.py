@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
+from sonarfuse._base.errors import StorageError
 from sonarfuse._base.progress import Progress, silent, tracked
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.legend import Legend
@@ -15,11 +16,13 @@ _MOST_CHUNKS_KNOWN = 200_000
 
 @dataclass(frozen=True)
 class Coverage:
-    share: float  # of the image's valid pixels
+    share: float | None  # of the image's valid pixels; None if the layer cannot be read
     done: bool
     assisted: bool = False
 
     def __str__(self) -> str:
+        if self.share is None:
+            return "unreadable"
         return percent(self.share) + " assisted" * self.assisted + " ✓" * self.done
 
 
@@ -40,11 +43,6 @@ def coverage_of(
     return Coverage(painted / validity.n_valid() if painted else 0.0, layer.done, layer.assisted)
 
 
-def stored_coverage(store: Layers, manifest: Manifest, image: Image) -> dict[str, Coverage]:
-    """By expert id, for the experts who have a layer on the image."""
-    return CoverageTally(store).of(manifest, image)
-
-
 class CoverageTally:
     """Counts only what has changed since it last looked. It belongs to one thread."""
 
@@ -52,20 +50,27 @@ class CoverageTally:
         self._store = store
         self._layers: dict[tuple[str, str], tuple[object, Coverage]] = {}
         self._chunks: KnownCounts = {}
+        self.faults: set[str] = set()
 
     def of(
         self, manifest: Manifest, image: Image, progress: Progress = silent
     ) -> dict[str, Coverage]:
+        """By expert id, for the experts who have a layer on the image."""
         store, experts = self._store, [e.id for e in manifest.experts]
         painters = [expert for expert in experts if manifest.layer_files(image, expert)]
         common = manifest.legend, [store.stamp(manifest, image, x) for x in (NO_DATA, EXCLUSION)]
         validity = cache(lambda: store.validity(manifest, image))
         for expert in tracked(painters, progress):
-            source, key = (common, store.stamp(manifest, image, expert)), (image.id, expert)
+            source: object = (common, store.stamp(manifest, image, expert))
+            key = (image.id, expert)
             if key not in self._layers or self._layers[key][0] != source:
                 if len(self._chunks) > _MOST_CHUNKS_KNOWN:
                     self._chunks.clear()
-                layer = store.load(manifest, image, expert).layer
-                found = coverage_of(layer, validity(), manifest.legend, self._chunks)
+                try:
+                    layer = store.load(manifest, image, expert).layer
+                    found = coverage_of(layer, validity(), manifest.legend, self._chunks)
+                except StorageError as error:
+                    self.faults.add(str(error))
+                    source, found = None, Coverage(None, False)  # so that it is tried again
                 self._layers[key] = source, found
         return {expert: self._layers[image.id, expert][1] for expert in painters}

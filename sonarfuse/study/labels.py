@@ -1,10 +1,13 @@
 """The layers of one image, and their counts."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from sonarfuse._base.arrays import Array
+from sonarfuse._base.box import Box
 from sonarfuse._base.cache import remembered
+from sonarfuse._base.errors import InputError
 from sonarfuse._base.progress import Progress
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.legend import Legend
@@ -14,6 +17,8 @@ from sonarfuse.store.manifest import Expert, Image
 from sonarfuse.study.rulings import Ruled, fingerprint
 from sonarfuse.tiles.counting import TileCounts, count_tiles
 from sonarfuse.tiles.pixels import Pixels
+
+MAX_TILES = 1 << 27
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,11 @@ class ImageLabels:
         return (len(self.legend.classes), slots, *map(digest, self.counted_layers))
 
     def counts(self, tile: int, progress: Progress) -> TileCounts:
+        if math.prod(Box.of(self.image.ground.shape).in_cells(tile).shape) > MAX_TILES:
+            raise InputError(
+                f"{self.image.name} would have over {MAX_TILES:,} tiles; use larger ones."
+            )
+
         def count() -> list[Array]:
             counts = count_tiles(self.pixels, tile, progress)
             return [counts.rows, counts.index]

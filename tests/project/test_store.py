@@ -105,8 +105,6 @@ def test_a_save_keeps_revision_done_mark_and_previous_version(painted, first_lay
     path = layer_path(painted, "simulated-1", "north")
     with h5py.File(path) as current, h5py.File(path.with_suffix(".previous.h5")) as previous:
         assert (current["codes"][:] == 7).all() and (previous["codes"][:] == 4).all()
-    path.write_bytes(b"")
-    assert f"copy {path.stem}.previous.h5 over it" in painted.check()[0]
 
 
 DAMAGE = {
@@ -121,7 +119,11 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_layer_never_opens_as_empty_and_can_be_replaced(run, refused, painted, damage):
     DAMAGE[damage](path := layer_path(painted, "simulated-2", "north"))
-    for words in (["info"], ["fuse", "--out=o"], ["export", "--out=o", "--expert=simulated-2"]):
+    for words in (
+        ["report", "--out=o"],
+        ["fuse", "--out=o"],
+        ["export", "--out=o", "--expert=simulated-2"],
+    ):
         assert f"{path}, the layer of simulated-2 on north" in refused(*words, "p")
     assert run("check", "p", status=1).out.count("\n") == 1
     run("import", "p", "simulated-2", "--expert", "simulated-2", "--replace")

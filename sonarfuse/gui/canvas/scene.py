@@ -136,7 +136,7 @@ class Scene(QObject):
     def _follow(self) -> None:
         record = self._bench.image.record if self._bench.image else None
         source = record and (record.id, record.path, record.last_seen)
-        if source != self._source:
+        if source != self._source or self.backdrop.problem:
             self._source = source
             self.backdrop.open(self._bench.folder, record)
         if record is not None:

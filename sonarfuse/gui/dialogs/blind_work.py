@@ -25,7 +25,7 @@ from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.submission import SUFFIX
-from sonarfuse.study.coverage import Coverage, stored_coverage
+from sonarfuse.study.coverage import Coverage, CoverageTally
 
 
 class PackDialog(w.Dialog):
@@ -145,10 +145,10 @@ class MergeDialog(w.Dialog):
 class CoverageDialog(w.Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         bench.hand_over()
-        manifest, store = bench.folder.read(), Layers(bench.folder)
+        manifest, tally = bench.folder.read(), CoverageTally(Layers(bench.folder))
 
         def count(progress: Progress) -> list[dict[str, Coverage]]:
-            return [stored_coverage(store, manifest, i) for i in tracked(manifest.images, progress)]
+            return [tally.of(manifest, i) for i in tracked(manifest.images, progress)]
 
         by_image = with_progress(parent, "Counting", count)
         super().__init__(parent, "Coverage", None)

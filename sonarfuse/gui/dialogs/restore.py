@@ -1,4 +1,4 @@
-"""Bringing back an image, expert or class that was removed, or a layer that was replaced."""
+"""Bringing back an image, expert or class that was removed, or a replaced or damaged layer."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,26 +8,43 @@ from PySide6.QtWidgets import QListWidget, QWidget
 
 from sonarfuse.annotation.legend import Entry, Legend
 from sonarfuse.api.importing import revert_layers
+from sonarfuse.api.recovery import Unsound, restore_layers, unsound_layers
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.gui.tasks import with_progress
 from sonarfuse.store.manifest import Manifest
 
 
 class RestoreDialog(w.Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         self._bench = bench
-        self._choices = list(self._restorable())
+        unsound = with_progress(parent, "Checking", partial(unsound_layers, bench.folder))
+        self._choices = [*map(self._mending, unsound), *self._restorable()]
         super().__init__(parent, "Restore", "Restore" if self._choices else None)
         self.choices = QListWidget()
         self.choices.setMinimumWidth(460)
+        self.choices.setWordWrap(True)
         self.choices.addItems([text for text, _ in self._choices])
         self.choices.setCurrentRow(0)
-        self.lay_out(self.choices if self._choices else w.label("Nothing was removed or replaced."))
+        self.lay_out(
+            self.choices if self._choices else w.label("Nothing is removed, replaced or damaged.")
+        )
 
     def commit(self) -> None:
         self._bench.hand_over()
         self._choices[self.choices.currentRow()][1]()
         self._bench.refresh()
+
+    def _mending(self, layer: Unsound) -> tuple[str, Callable[[], object]]:
+        def mend() -> None:
+            if not layer.recoverable:
+                question = f"There is no earlier version of {layer.title}. Start it afresh, empty?"
+                w.confirm_or_cancel(self, f"{question} The damaged file is kept.", "Start afresh")
+            with_progress(self, "Restoring", lambda _: restore_layers(folder, [layer]))
+
+        folder = self._bench.folder
+        how = "from its previous version" if layer.recoverable else "with no earlier version"
+        return f"Damaged: {layer.title}, {how}", mend
 
     def _restorable(self) -> Iterator[tuple[str, Callable[[], object]]]:
         manifest, folder = self._bench.manifest, self._bench.folder

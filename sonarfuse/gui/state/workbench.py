@@ -11,6 +11,7 @@ from sonarfuse._base.box import Box
 from sonarfuse._base.errors import InputError, InUseError, SonarFuseError, StorageError
 from sonarfuse.annotation.history import History
 from sonarfuse.annotation.layer import Edit, Layer
+from sonarfuse.api.recovery import Held
 from sonarfuse.gui.state.autosave import Autosave, Change
 from sonarfuse.gui.state.open_image import OpenImage, OpenLayer, Unreadable, changed_layers
 from sonarfuse.gui.tasks import Worker, wait_until
@@ -39,6 +40,7 @@ class Workbench(QObject):
         self.image: OpenImage | None = None
         self.wanted_image = ""  # the id of the image that is shown, or will be once it is read
         self.problem = ""  # why the project cannot be read just now
+        self.unwritable = False  # whether that is why the last claim on a layer failed
         self._painter = self._history_of = self.manifest.pack.expert if self.manifest.pack else ""
         self._visited: dict[str, OpenImage] = {}  # kept for their undo steps
         self._disk = Worker(self)
@@ -89,7 +91,11 @@ class Workbench(QObject):
             raise StorageError(layer.fault)
         if layer.lock is None:
             on_disk = self.folder.read()
-            layer.lock = store.claim(self.manifest, layer.image, owner)
+            try:
+                layer.lock, self.unwritable = store.claim(self.manifest, layer.image, owner), False
+            except StorageError as error:
+                self.unwritable = not isinstance(error, InUseError)
+                raise
             if store.stamp(on_disk, layer.image, owner) != layer.stamp:
                 layer.release()
                 self.refresh()
@@ -120,6 +126,14 @@ class Workbench(QObject):
         layer.layer.done = done
         self.autosave.add_layer(layer)
         self.layers_changed.emit()
+
+    def held(self) -> list[Held]:
+        return [
+            Held(mine.image, mine.owner, mine.layer.snapshot(), self.autosave.holds(mine))
+            for image in self._visited.values()
+            for mine in image.layers.values()
+            if not mine.fault and (mine.stamp or self.autosave.holds(mine))
+        ]
 
     def hand_over(self) -> None:
         """Before work that reads or changes the folder directly: save, and let go of all layers."""

@@ -1,0 +1,121 @@
+"""Getting work back: from a damaged layer, or out of a folder that can no longer be written."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sonarfuse._base.errors import StorageError, UnsoundLayerError, counted
+from sonarfuse._base.files import make_folder, replacing
+from sonarfuse._base.progress import Progress, silent, tracked
+from sonarfuse.annotation.layer import Layer
+from sonarfuse.store.folder import ASSISTANTS, Folder
+from sonarfuse.store.images import locate, open_image, seen_from, taken_in
+from sonarfuse.store.layer_file import LayerVersion
+from sonarfuse.store.layers import Layers
+from sonarfuse.store.lineage import saved_in
+from sonarfuse.store.manifest import NO_DATA, Image, Manifest
+
+
+@dataclass(frozen=True)
+class Unsound:
+    image: Image
+    owner: str
+    title: str
+    recoverable: bool  # if not, all that can be done is to start it afresh
+
+
+@dataclass(frozen=True)
+class Held:
+    """A layer that a window has in memory."""
+
+    image: Image
+    owner: str
+    layer: Layer
+    unsaved: bool
+
+
+def unsound_layers(folder: Folder, progress: Progress) -> list[Unsound]:
+    manifest, store, found = folder.read(), Layers(folder), []
+    for image in tracked(manifest.images, progress):
+        for owner in manifest.layers.get(image.id, ()):
+            if _is_unsound(store, manifest, image, owner):
+                title = f"{manifest.owner_name(owner)} on {image.name}"
+                earlier = owner == NO_DATA or store.previous(manifest, image, owner) is not None
+                found.append(Unsound(image, owner, title, earlier))
+    return found
+
+
+def restore_layers(folder: Folder, layers: Sequence[Unsound]) -> None:
+    """Each gets a new file: its previous version, or else an empty one. The damaged file stays."""
+    store = Layers(folder)
+
+    def change(manifest: Manifest) -> Manifest:
+        for image, owner in ((layer.image, layer.owner) for layer in layers):
+            if not _is_unsound(store, manifest, image, owner):
+                continue
+            store.check_unclaimed(manifest, image, owner)
+            blank = LayerVersion(Layer(image.ground.shape), {})
+            if owner == NO_DATA:
+                before = LayerVersion(open_image(folder, image).survey(silent)[1], {})
+            else:
+                before = store.previous(manifest, image, owner) or blank
+            version = LayerVersion(before.layer, saved_in(before.lineage, folder.path))
+            manifest = store.added(manifest, image, owner, version)
+        return manifest
+
+    folder.update(change)
+
+
+def _is_unsound(store: Layers, manifest: Manifest, image: Image, owner: str) -> bool:
+    try:
+        store.load(manifest, image, owner)
+    except StorageError as error:
+        return isinstance(error, UnsoundLayerError)
+    return False
+
+
+def copy_project(
+    source: Folder, manifest: Manifest, held: Sequence[Held], target: Folder, progress: Progress
+) -> list[str]:
+    """Write a project of what is in memory and what can still be read. Returns the warnings."""
+    lost = set[tuple[str, str]]()
+    with target.drafted("the copy") as draft:
+        make_folder(draft.path)
+        copy, store = manifest, Layers(draft)
+        for image in tracked(manifest.all_images, progress):
+            copy = copy.with_image(_image_for(source, image, draft, target, bool(manifest.pack)))
+            for owner, files in manifest.layers.get(image.id, {}).items():
+                if not Layers(source).copy_to(store, files):
+                    lost.add((image.id, owner))
+        for mine in held:
+            if mine.unsaved or (mine.image.id, mine.owner) in lost:
+                copy = store.replaced(copy, mine.image, mine.owner, mine.layer)
+                lost.discard((mine.image.id, mine.owner))
+        if copy.assistant:
+            own = Path(ASSISTANTS, f"{copy.assistant.file}.h5")
+            if os.access(source.path / own, os.R_OK) and not (source.path / own).is_symlink():
+                with replacing(make_folder(draft.path / ASSISTANTS) / own.name) as file:
+                    shutil.copyfile(source.path / own, file)
+            else:
+                copy = replace(copy, assistant=None)
+        draft.write_copied(copy)
+    missing = (
+        f"Your open work is saved, but {counted(len(lost), 'other layer')} could not be read. "
+        f"When {source.path} is back, copy the files of its layers folder that {target.path} lacks."
+    )
+    return [missing] if lost else []
+
+
+def _image_for(source: Folder, image: Image, draft: Folder, target: Folder, pack: bool) -> Image:
+    """One that the project holds is copied. Any other is referred to where it is, or last was."""
+    try:
+        file = locate(source, image)
+    except (StorageError, OSError):
+        old_place = image.last_seen or str(source.path / image.path)
+        return image if pack else replace(image, last_seen=old_place)
+    inside = file.is_relative_to(source.path)
+    return taken_in(draft, image, file) if inside else seen_from(target, image, file)

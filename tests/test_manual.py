@@ -36,7 +36,7 @@ def test_links_between_pages():
     links = [
         (page, *link.partition("#")[::2])
         for page in PAGES
-        for link in re.findall(r"\]\(([^)]+)\)", page.read_text(encoding="utf-8"))
+        for link in re.findall(r"\]\(((?!https:)[^)]+)\)", page.read_text(encoding="utf-8"))
     ]
     assert links
     for page, file, anchor in links:

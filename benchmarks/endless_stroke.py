@@ -1,0 +1,42 @@
+"""Paint one more pixel of a project's first row every 20 ms, and print its column, until killed."""
+
+import itertools
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, QTimer
+from PySide6.QtWidgets import QApplication
+
+from sonarfuse._base.box import Box
+from sonarfuse.annotation import inks
+from sonarfuse.gui.application import prepare
+from sonarfuse.gui.main_window import MainWindow
+from sonarfuse.gui.tasks import wait_until
+from sonarfuse.store.manifest import Expert
+
+project = Path(sys.argv[1])
+QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(project / "settings"))
+application = QApplication([])
+prepare(application)
+window = MainWindow()
+window.show()
+window.open_project(project)
+bench, expert = window.page.bench, Expert("simulated-1", "simulated-1", simulated=True)
+bench.change(lambda manifest: manifest.with_expert(expert))
+wait_until(lambda: bench.image is not None)
+bench.set_painter(expert)
+target, columns = bench.claim(expert.id), itertools.count()
+
+
+def dab() -> None:
+    col = next(columns)
+    edit = target.layer.recoded([(Box.cell(0, col, 1), None)], inks.covering(1))
+    bench.edit("Brush", target, edit)
+    print(col, flush=True)
+
+
+timer = QTimer(window, interval=20)
+timer.timeout.connect(dab)
+timer.start()
+application.exec()

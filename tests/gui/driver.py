@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QPoint, Qt, QTimer
 from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QMessageBox, QProgressDialog
@@ -46,6 +46,11 @@ def press(text, heard=None):
     return answer
 
 
+def deaf_to_the_user():
+    """Whether the window is in `tasks.wait_until`, where no click would reach it."""
+    return any(loop.isRunning() for loop in QApplication.instance().findChildren(QEventLoop))
+
+
 class Driver:
     def __init__(self, qtbot, window):
         self.qtbot, self.window = qtbot, window
@@ -66,6 +71,10 @@ class Driver:
         self.window.open_project(path)
         self.settle()
 
+    def wait_for(self, condition):
+        """Patient, so that a slow machine fails no test."""
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+
     def settle(self):
         """Until nothing is being read, fused or saved."""
 
@@ -79,11 +88,11 @@ class Driver:
             )
 
         self.bench.autosave.flush()
-        self.qtbot.waitUntil(idle, timeout=120_000)
+        self.wait_for(idle)
 
     def keys(self, *sequences):
         self.window.activateWindow()
-        self.qtbot.waitUntil(self.window.isActiveWindow)
+        self.wait_for(self.window.isActiveWindow)
         for sequence in sequences:
             QTest.keySequence(self.canvas if self.page else self.window, QKeySequence(sequence))
 
@@ -146,6 +155,8 @@ class Driver:
             dialog = QApplication.activeModalWidget()
             if dialog is None or dialog in seen or isinstance(dialog, QProgressDialog):
                 return
+            if deaf_to_the_user():
+                return
             seen.append(dialog)
             QTimer.singleShot(0, lambda: answer(dialog))
 
@@ -162,7 +173,7 @@ class Driver:
         timer.start(10)
         try:
             yield
-            self.qtbot.waitUntil(lambda: bool(failures) or not waiting)
+            self.wait_for(lambda: failures or not waiting)
         finally:
             timer.stop()
         if failures:

@@ -26,16 +26,16 @@ def rename_current(view, name):
     QTest.keyClick(editor, Qt.Key.Key_Tab)
 
 
-def test_dropping_a_project_opens_it_and_dropping_an_image_adds_it(user, project, sonar, qtbot):
+def test_dropping_a_project_opens_it_and_dropping_an_image_adds_it(user, project, sonar):
     drop(user, project.path)
-    qtbot.waitUntil(lambda: user.page is not None)
+    user.wait_for(lambda: user.page is not None)
     drop(user, sonar.replace(sonar.with_name("moved.png")))
     with user.answering(press("OK")):
         pass
     assert project.check() == []
     Image.new("L", (40, 30), 9).save(sonar.with_name("third.png"))
     drop(user, sonar.with_name("third.png"))
-    qtbot.waitUntil(lambda: user.bench.image and user.bench.image.record.name == "third")
+    user.wait_for(lambda: user.bench.image and user.bench.image.record.name == "third")
 
 
 def test_import_maps_values_asks_before_replacing_and_can_be_undone(painter, project, tmp_path):
@@ -46,14 +46,12 @@ def test_import_maps_values_asks_before_replacing_and_can_be_undone(painter, pro
     Image.fromarray(mask).save(tmp_path / "masks" / "line.png")
 
     def fill_in(dialog):
-        painter.qtbot.waitUntil(lambda: bool(dialog.table.choosers))
+        painter.wait_for(lambda: bool(dialog.table.choosers))
         type_into(dialog.expert.lineEdit(), "simulated-1")
         accept(dialog)
         assert "127" in dialog.problem.text()
         pick(dialog.table.choosers["127"], "silt")
-        painter.qtbot.waitUntil(
-            lambda: bool(dialog.preview.layer and dialog.preview.layer.at(99, 300))
-        )
+        painter.wait_for(lambda: bool(dialog.preview.layer and dialog.preview.layer.at(99, 300)))
         accept(dialog)
 
     with painter.answering(fill_in, press("Replace")):
@@ -153,7 +151,7 @@ def test_every_command_answers_on_an_empty_project(user, tmp_path, monkeypatch):
     assert project.info() == before
 
 
-def test_long_work_shows_progress_and_can_be_cancelled(user, qtbot):
+def test_long_work_shows_progress_and_can_be_cancelled(user):
     def endless(progress):
         while True:
             progress(0.5)

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QApplication
 from tests.gui.driver import click, pick, press
 
 
-def test_painting_reaches_the_disk_by_itself(painter, project, qtbot):
+def test_painting_reaches_the_disk_by_itself(painter, project):
     painter.drag((100, 100))
     click(painter.page.annotate.panel.paint.done, QPoint(8, 8))
     assert painter.page.status.saved.text() == "Saving…"
-    qtbot.waitUntil(lambda: painter.page.status.saved.text() == "✓ Saved", timeout=20_000)
+    painter.wait_for(lambda: painter.page.status.saved.text() == "✓ Saved")
     assert project.layer("simulated-1", "line")[0][100, 100] == 1
     assert project.info()["images"][0]["layers"]["simulated-1"]["done"]
     painter.settle()

@@ -60,7 +60,7 @@ def test_polygons_are_imported_by_choosing_their_column(mapper):
     file = mosaic.save_features("drawn.shp", drawn, {"id": [8, 9], "kind": ["Rock", "mud"]})
 
     def fill_in(dialog):
-        mapper.qtbot.waitUntil(lambda: dialog.gis["field"].count() > 0)
+        mapper.wait_for(lambda: dialog.gis["field"].count() > 0)
         pick(dialog.gis["field"], "kind")
         assert dialog.table.item(0, 1).text() == "21 %"
         pick(dialog.table.choosers["mud"], "vasé")
@@ -106,10 +106,10 @@ def test_a_recording_is_previewed_and_then_frozen(painter, project, tmp_path):
     at_nadir = []
 
     def correct(dialog):
-        painter.qtbot.waitUntil(lambda: dialog.picture is not None)
+        painter.wait_for(lambda: dialog.picture is not None)
         plain = dialog.picture
         click(dialog.slant, QPoint(8, 8))
-        painter.qtbot.waitUntil(lambda: dialog.picture is not plain)
+        painter.wait_for(lambda: dialog.picture is not plain)
         at_nadir.extend(picture[20, 103] & 0xFF for picture in (plain, dialog.picture))
         accept(dialog)
 

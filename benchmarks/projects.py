@@ -1,5 +1,6 @@
 """Large simulated projects."""
 
+import itertools
 import os
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,7 @@ from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import Expert, Image, Manifest
 
 EXPERTS = [Expert(f"simulated-{n}", f"simulated-{n}", simulated=True) for n in range(1, 6)]
+_ORDERS = np.random.default_rng(0).permutation([*itertools.permutations(range(7))])  # of classes
 
 
 @cache
@@ -38,20 +40,22 @@ def build(folder: Path, side: int, n_images: int = 1) -> Project:
     def paint(manifest: Manifest) -> Manifest:
         for expert in EXPERTS:
             manifest = manifest.with_expert(expert)
-        for seed, image in enumerate(manifest.images):
+        for number, image in enumerate(manifest.images):
             for place, expert in enumerate(EXPERTS):
-                manifest = store.replaced(manifest, image, expert.id, _layer(image, place, seed))
+                manifest = store.replaced(manifest, image, expert.id, _layer(image, place, number))
         return manifest
 
     Folder(folder).update(paint)
     return project
 
 
-def _layer(image: Image, expert: int, seed: int) -> Layer:
+def _layer(image: Image, expert: int, number: int) -> Layer:
     labels, certainty = (stack[expert] for stack in _readings())
-    rng, layer = np.random.default_rng(seed), Layer(image.ground.shape)
-    for box in layer.box.blocks(scenes.SIDE, scenes.SIDE):
-        first_code = np.r_[0, 3 * rng.permutation(7)].astype(np.uint8)
+    layer = Layer(image.ground.shape)
+    for box, order in zip(
+        layer.box.blocks(scenes.SIDE, scenes.SIDE), _ORDERS[number:], strict=False
+    ):
+        first_code = np.r_[0, 3 * order].astype(np.uint8)
         block = [(box, first_code[labels] + certainty)]
         layer.chunks.update(Layer.from_blocks(layer.shape, block).chunks)
     return layer

@@ -14,7 +14,7 @@ from sonarfuse._base.arrays import Bytes
 from sonarfuse._base.progress import silent
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.legend import Legend
-from sonarfuse.store.folder import Folder
+from sonarfuse.store.folder import SPARE, Folder
 from sonarfuse.store.images import examine
 from sonarfuse.store.layer_file import LayerVersion, encode_layer
 from sonarfuse.store.manifest import EXCLUSION, FORMAT, Expert, Image, Manifest
@@ -60,6 +60,7 @@ def build(path: Path, canyon: Bytes) -> None:
         return manifest
 
     folder.create(blank, painted)
+    (path / SPARE).unlink()
     shutil.rmtree(path / "locks")
 
 

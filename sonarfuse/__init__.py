@@ -6,14 +6,14 @@ The names in ``__all__`` and the commands are the public interface; all else is 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sonarfuse._base.errors import SonarFuseError
+from sonarfuse._base.errors import SonarFuseError, SonarFuseWarning
 from sonarfuse._base.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from sonarfuse.api.arrays import fuse_labels, fuse_opinions
     from sonarfuse.api.project import Project
 
-__all__ = ["Project", "SonarFuseError", "fuse_labels", "fuse_opinions"]
+__all__ = ["Project", "SonarFuseError", "SonarFuseWarning", "fuse_labels", "fuse_opinions"]
 
 # Loaded on first use, so that `sonarfuse --help` does not wait for Numba and GDAL.
 _MODULE_OF = {"Project": "project", "fuse_labels": "arrays", "fuse_opinions": "arrays"}

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from sonarfuse._base.errors import StorageError
@@ -56,15 +56,25 @@ def delivering(out: Path, check: Callable[[list[Path]], None]) -> Iterator[tuple
         # Not drafts, which a worker leaves behind if it is killed.
         delivered += [out / file.name for file in sorted(stage.glob("[!.]*"))]
         check(delivered)
-        for path in delivered:
-            with writing(path):
-                (stage / path.name).replace(path)
+        _move_all_or_none(stage, delivered)
         made = []
     finally:
         shutil.rmtree(stage, ignore_errors=True)
         for folder in made:
             with suppress(OSError):
                 folder.rmdir()
+
+
+def _move_all_or_none(stage: Path, targets: list[Path]) -> None:
+    """On Windows, a file that is open in a GIS cannot be replaced."""
+    old = make_folder(stage / ".old")
+    with ExitStack() as undo:
+        for path in targets:
+            with writing(path):
+                if path.is_file():
+                    undo.callback(path.replace(old / path.name).replace, path)
+                undo.callback((stage / path.name).replace(path).unlink)
+        undo.pop_all()
 
 
 def write_whole(path: Path, content: bytes) -> None:

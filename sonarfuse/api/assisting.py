@@ -6,7 +6,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from sonarfuse._base.errors import InputError
 from sonarfuse._base.files import make_folder
 from sonarfuse._base.options import GisFormat
 from sonarfuse._base.progress import Progress
@@ -15,7 +14,6 @@ from sonarfuse.api.cluster import for_each_image
 from sonarfuse.assistant.file import save_assistant
 from sonarfuse.report.pictures import PICTURE_SIDE, Backdrop
 from sonarfuse.report.predictions import score_text, write_places, write_prediction
-from sonarfuse.store.folder import MANIFEST
 from sonarfuse.store.images import check_spared, open_image
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import Image
@@ -25,8 +23,6 @@ from sonarfuse.study.teaching import PlaceToPaint, most_needed, places_to_paint,
 
 
 def train_to_file(study: Study, seed: int, out: Path, progress: Progress) -> dict[str, Any]:
-    if out.is_dir() or out.name == MANIFEST:
-        raise InputError(f"{out} is a folder or a project's own file; name a new file.")
     check_spared(study.folder, study.manifest.all_images, [out])
     assistant = train_on(study, seed, progress)
     make_folder(out.parent)

@@ -74,15 +74,12 @@ def revert_layers(folder: Folder, expert: Expert, images: Sequence[Image]) -> Ma
 
     def change(manifest: Manifest) -> Manifest:
         for image in images:
-            if len(files := manifest.layer_files(image, expert.id)) < 2:
+            if (before := store.predecessor(manifest, image, expert.id)) is None:
                 raise InputError(
-                    f"No import or merge has replaced the layer of {expert.name} on {image.name}, "
-                    "so there is nothing to go back to."
+                    f"No import or merge has replaced a sound layer of {expert.name} on "
+                    f"{image.name}, so there is nothing to go back to."
                 )
             store.check_unclaimed(manifest, image, expert.id)
-            before = store.load(
-                manifest.with_layer_files(image, expert.id, files[:-1]), image, expert.id
-            )
             # As a new revision, so that a later submission of it does not seem an older one.
             manifest = store.replaced(manifest, image, expert.id, before.layer)
         return manifest

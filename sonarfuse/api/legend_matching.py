@@ -18,8 +18,12 @@ Matches = dict[Entry, Entry]  # from the submission's entries to the project's
 def match_legend(manifest: Manifest, submission: Submission, file: Path) -> Matches:
     """By id where the class is as it was packed, so the lead may rename it; else by name."""
     ours = manifest.legend
-    packed = submission.as_packed if submission.project == manifest.id else frozenset()
-    by_id = {entry.id: entry for entry in ours.entries if entry.id in packed}
+    related, names = submission.project == manifest.id, meanings(submission.legend)
+    by_id = {
+        entry.id: entry
+        for entry in ours.entries
+        if related and (entry.id in submission.as_packed or (entry.id, folded(entry.name)) in names)
+    }
     found = {e: by_id.get(e.id) or ours.named(e.name) for e in submission.legend.entries}
     if unknown := [entry.name for entry in submission.legend.values if found[entry] is None]:
         raise InputError(
@@ -34,7 +38,12 @@ def match_legend(manifest: Manifest, submission: Submission, file: Path) -> Matc
     }
 
 
-def legend_notes(ours: Legend, matches: Matches, file: Path) -> Iterator[str]:
+def meanings(legend: Legend) -> set[tuple[int, str]]:
+    return {(entry.id, folded(entry.name)) for entry in legend.entries}
+
+
+def legend_notes(ours: Legend, matches: Matches, related: bool, file: Path) -> Iterator[str]:
+    """``related`` is whether the submission comes from a pack or a copy of this project."""
     in_use = {theirs: match for theirs, match in matches.items() if not theirs.removed}
     if new := [entry.name for entry in ours.values if entry not in in_use.values()]:
         yield f"{file} was painted without the classes {listing(new)}."
@@ -44,6 +53,11 @@ def legend_notes(ours: Legend, matches: Matches, file: Path) -> Iterator[str]:
         f"{a.name} is now {b.name}" for a, b in in_use.items() if folded(a.name) != folded(b.name)
     ]:
         yield f"Since the pack for {file} was made, {listing(renamed)}."
+    if related and (moved := [a.name for a, b in in_use.items() if a.id != b.id]):
+        yield (
+            f"{file} is matched by name for {listing(moved)}, which were added or renamed "
+            "separately there and here; check that they mean the same."
+        )
 
 
 def translate(layer: Layer, matches: Matches, file: Path) -> None:

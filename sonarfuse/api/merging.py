@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sonarfuse._base.errors import InputError
+from sonarfuse._base.errors import InputError, UnsoundLayerError
 from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.annotation.layer import Layer, unpack
 from sonarfuse.api.legend_matching import legend_notes, match_legend, translate
@@ -94,7 +94,8 @@ def plan_merge(
         expert = _expert(manifest, submission.expert, file)
         manifest = manifest.with_expert(expert)
         matches = match_legend(manifest, submission, file)
-        plan.warnings += legend_notes(manifest.legend, matches, file)
+        related = submission.project == manifest.id
+        plan.warnings += legend_notes(manifest.legend, matches, related, file)
         for painted, theirs in submission.layers.items():
             translate(theirs.layer, matches, file)
             offers.append((file, expert, _image(manifest, painted, file), theirs))
@@ -104,8 +105,7 @@ def plan_merge(
     latest: dict[tuple[str, str], LayerVersion | None] = {}
     for file, expert, image, theirs in offers:
         if (key := (image.id, expert.id)) not in latest:
-            held = manifest.layer_files(image, expert.id)
-            latest[key] = Layers(folder).load(manifest, image, expert.id) if held else None
+            latest[key] = _ours(Layers(folder), manifest, image, expert, plan.warnings)
         # Only the newest of several may be forced in, whatever the order of the files.
         unsurpassed = (
             v for v in rivals[key] if not any(follows(o.lineage, v.lineage) for o in rivals[key])
@@ -127,16 +127,28 @@ def merge(folder: Folder, files: Sequence[Path], replace: bool, progress: Progre
         for item in (item for item in plan.items if item.taken):
             manifest = manifest.with_expert(item.expert)
             store.check_unclaimed(manifest, item.image, item.expert.id)
-            if (
-                item.outcome is not Outcome.NEW and not item.changed_pixels
-            ):  # no predecessor to keep
-                earlier = manifest.layer_files(item.image, item.expert.id)[:-1]
-                manifest = manifest.with_layer_files(item.image, item.expert.id, earlier)
-            manifest = store.added(manifest, item.image, item.expert.id, item.version)
+            same_pixels = item.outcome is not Outcome.NEW and not item.changed_pixels
+            write = store.amended if same_pixels else store.added
+            manifest = write(manifest, item.image, item.expert.id, item.version)
         return manifest
 
     folder.update(change)
     return plans[0]
+
+
+def _ours(
+    store: Layers, manifest: Manifest, image: Image, expert: Expert, warnings: list[str]
+) -> LayerVersion | None:
+    """None also for a layer that is past restoring, since a submission is then all there is."""
+    if not manifest.layer_files(image, expert.id):
+        return None
+    try:
+        return store.load(manifest, image, expert.id)
+    except UnsoundLayerError:
+        if store.previous(manifest, image, expert.id):
+            raise
+    warnings.append(f"The layer of {expert.name} on {image.name} is damaged, and is replaced.")
+    return None
 
 
 def _compare(
@@ -152,6 +164,8 @@ def _compare(
         return Item(file, expert, image, theirs, Outcome.NEW, changed, True)
     later = follows(theirs.lineage, ours.lineage)
     if not changed:
+        if follows(ours.lineage, theirs.lineage):
+            theirs.layer.done = ours.layer.done
         theirs.layer.done |= ours.layer.done and not later
         theirs.layer.assisted |= ours.layer.assisted
         marked = (theirs.layer.done, theirs.layer.assisted) != (
@@ -176,7 +190,9 @@ def _pixels_that_differ(first: Layer, second: Layer) -> int:
 def _expert(manifest: Manifest, theirs: Expert, file: Path) -> Expert:
     known = next((expert for expert in manifest.all_experts if expert.id == theirs.id), None)
     if known and known.removed:
-        raise InputError(f"{file} is from {known.name}, who was removed; restore them first.")
+        raise InputError(
+            f"{file} is from {known.name}, who was removed; use Project > Restore first."
+        )
     return known or manifest.find_expert(theirs.name) or theirs
 
 

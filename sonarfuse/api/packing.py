@@ -5,10 +5,10 @@ from pathlib import Path
 
 from sonarfuse._base.errors import InputError
 from sonarfuse._base.files import make_folder
-from sonarfuse._base.names import checked_name, folded
+from sonarfuse._base.names import checked_name
 from sonarfuse._base.progress import Progress, tracked
-from sonarfuse.annotation.legend import Legend
-from sonarfuse.store.folder import MANIFEST, Folder
+from sonarfuse.api.legend_matching import meanings
+from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import check_spared, locate, taken_in
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import (
@@ -69,15 +69,13 @@ def submit(folder: Folder, name: str, out: Path, progress: Progress) -> list[Ima
     expert = manifest.expert(name)
     images = painted_by(manifest, expert)
     check_spared(folder, manifest.all_images, [out])
-    if out.is_dir() or out.name == MANIFEST:
-        raise InputError(f"{out} is a folder or a project's own file; name a new file.")
     layers = {
         PaintedImage(i.id, i.name, i.sha256, i.ground.shape): store.load(manifest, i, expert.id)
         for i in tracked(images, progress)
     }
     pack = manifest.pack
-    kept = _meanings(pack.legend) & _meanings(manifest.legend) if pack else set()
-    origin = pack.project if pack else None, frozenset(entry_id for entry_id, _ in kept)
+    kept = meanings(pack.legend) & meanings(manifest.legend) if pack else set()
+    origin = pack.project if pack else manifest.id, frozenset(entry_id for entry_id, _ in kept)
     make_folder(out.parent)
     write_submission(out, Submission(expert, manifest.legend, *origin, dict(layers)))
     return images
@@ -94,7 +92,7 @@ def mark_done(folder: Folder, name: str, images: Sequence[Image] | None, done: b
     """By default, on every image that the expert has a layer on."""
     manifest, store = folder.read(), Layers(folder)
     expert = manifest.expert(name)
-    images = list(images or painted_by(manifest, expert))
+    images = list(painted_by(manifest, expert) if images is None else images)
     for image in images:
         store.check_unclaimed(manifest, image, expert.id)
         store.load(manifest, image, expert.id)
@@ -108,7 +106,3 @@ def mark_done(folder: Folder, name: str, images: Sequence[Image] | None, done: b
         finally:
             lock.release()
     return images
-
-
-def _meanings(legend: Legend) -> set[tuple[int, str]]:
-    return {(entry.id, folded(entry.name)) for entry in legend.entries}

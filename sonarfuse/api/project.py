@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -224,6 +224,7 @@ class Project:
         job = partial(write_deliverables, polygons=GisFormat.parse(polygons), csv=csv)
         with self._delivering(out) as (stage, written):
             for_each_image(job, study, stage, scheduler, progress)
+        _warn(_mixed_results(written))
         return written
 
     def report(
@@ -282,10 +283,10 @@ class Project:
         return [item.record() for item in plan.items]
 
     def disputes(
-        self, *, progress: Progress = silent, **fusion: Unpack[FusionOptions]
+        self, *, images: Sequence[str] | None = None, progress: Progress = silent
     ) -> list[dict[str, Any]]:
         """The areas on which the experts favour different classes, the most important first."""
-        return studying.list_disputes(study_of(self._folder, fusion), progress)
+        return studying.list_disputes(study_of(self._folder, {"images": images}), progress)
 
     def reliability(self, *, accept: bool = False, progress: Progress = silent) -> dict[str, float]:
         """Each expert's suggested reliability. With ``accept``, they become the settings."""
@@ -323,6 +324,7 @@ class Project:
         with self._delivering(out) as (stage, written):
             gis_format = GisFormat.parse(polygons)
             _warn(assisting.write_predictions(study, stage, gis_format, scheduler, progress))
+        _warn(_mixed_results(written))
         return written
 
     @staticmethod
@@ -346,6 +348,17 @@ class Project:
 
 def _paths(given: Paths) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(p) for p in given]
+
+
+def _mixed_results(written: list[Path]) -> Iterator[str]:
+    """`fuse` and `predict` share the names of some files."""
+    for file in (path for path in written if path.suffix == ".h5"):
+        if all(file.with_name(f"{file.stem}_{x}.tif").exists() for x in ("decision", "prediction")):
+            yield (
+                f"{file.parent} has results of both fusion and the assistant, and the later "
+                "replaced some of the earlier; give each a folder of its own."
+            )
+            return
 
 
 def _warn(messages: Iterable[str]) -> None:

@@ -34,7 +34,7 @@ class Held:
 
     image: Image
     owner: str
-    layer: Layer
+    version: LayerVersion  # with the lineage that it was edited from
     unsaved: bool
 
 
@@ -64,7 +64,7 @@ def restore_layers(folder: Folder, layers: Sequence[Unsound]) -> None:
             else:
                 before = store.previous(manifest, image, owner) or blank
             version = LayerVersion(before.layer, saved_in(before.lineage, folder.path))
-            manifest = store.added(manifest, image, owner, version)
+            manifest = store.amended(manifest, image, owner, version)
         return manifest
 
     folder.update(change)
@@ -93,7 +93,10 @@ def copy_project(
                     lost.add((image.id, owner))
         for mine in held:
             if mine.unsaved or (mine.image.id, mine.owner) in lost:
-                copy = store.replaced(copy, mine.image, mine.owner, mine.layer)
+                version = mine.version
+                if mine.unsaved:
+                    version = LayerVersion(version.layer, saved_in(version.lineage, target.path))
+                copy = store.added(copy, mine.image, mine.owner, version)
                 lost.discard((mine.image.id, mine.owner))
         if copy.assistant:
             own = Path(ASSISTANTS, f"{copy.assistant.file}.h5")

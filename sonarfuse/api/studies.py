@@ -75,9 +75,11 @@ def _settings(manifest: Manifest, fusion: FusionOptions) -> Settings:
     }
     given = {name: value for name, value in fusion.items() if value is not None}
     changes = {name: read(given[name]) for name, read in readers.items() if name in given}
+    if not isinstance(reliability := given.get("reliability", {}), Mapping):
+        raise InputError(f"A project takes reliabilities as a dict by name, not {reliability!r}.")
     changes["reliability"] = manifest.settings.reliability | {
         manifest.expert(name).id: options.share("A reliability", value)
-        for name, value in (fusion.get("reliability") or {}).items()
+        for name, value in reliability.items()
     }
     if (names := fusion.get("experts")) is not None:
         counted = [manifest.expert(name) for name in _names(names)]

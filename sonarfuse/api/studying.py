@@ -1,6 +1,6 @@
 """Figures of a study that are wanted without a whole report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,8 @@ def simulate(
 ) -> list[dict[str, Any]]:
     if plot is not None and plot.suffix.lower() != ".png":
         raise InputError(f"The plot is a PNG picture; end {plot} in .png.")
+    if not isinstance(classes, Iterable):
+        raise InputError(f"The numbers of classes are a list, such as [2, 3], not {classes!r}.")
     studies = [
         simulation.simulate(n_classes, samples, seed, step)
         for n_classes, step in steps(classes, part(progress, 0, 0.95))

@@ -71,6 +71,8 @@ def parse_mapping(texts: Iterable[str]) -> dict[str, str]:
 
 def chosen_entries(mapping: Mapping[object, object], legend: Legend) -> Translation:
     """A user's mapping, with each class (a name, a number, or none) looked up."""
+    if not isinstance(mapping, Mapping):
+        raise InputError(f"A mapping is a dict from value to class, not {mapping!r}.")
     chosen: Translation = {}
     for value, target in mapping.items():
         name = folded(str(target))

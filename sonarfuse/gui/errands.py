@@ -199,7 +199,7 @@ class Errands(QObject):
             "Project > Restore brings it back."
         )
         if w.confirm(self._page, question, "Remove"):
-            self._bench.change(lambda manifest: manifest.with_image(replace(image, removed=True)))
+            self._bench.change(lambda manifest: manifest.changing_image(image.id, removed=True))
             self._bench.hand_over()
 
     def _check(self) -> None:

@@ -164,7 +164,7 @@ class ProjectPage(QWidget):
                 "elsewhere",
             ),
             (bench.problem, "elsewhere"),
-            (damaged, "restore"),
+            (damaged or bench.clash, "restore"),
             (self.scene.backdrop.problem, "find_image"),
             (own, "elsewhere" if self.workspace is self.annotate and bench.unwritable else ""),
         )

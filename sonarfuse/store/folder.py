@@ -1,5 +1,7 @@
 """A project's folder, and the one way that its manifest changes."""
 
+import copy
+import errno
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -13,10 +15,10 @@ from sonarfuse._base.errors import InputError, InUseError, SonarFuseError, Stora
 from sonarfuse._base.files import make_folder, write_whole, writing
 from sonarfuse.store.manifest import FORMAT, Manifest
 
-MANIFEST = "project.json"
+MANIFEST, SPARE = "project.json", "project.spare.json"
 LAYERS, ASSISTANTS, IMAGES, _LOCKS = "layers", "assistants", "images", "locks"
 _MAX_MANIFEST_BYTES = 64 << 20
-_PATIENCE = 20  # seconds to wait for another's change to the manifest
+_PATIENCE = 20.0  # seconds to wait for another's change to the manifest
 
 
 class _Header(msgspec.Struct):
@@ -27,6 +29,13 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = (path.parent if path.name == MANIFEST else path).resolve()
         self._was_read = False
+        self._patience = _PATIENCE
+
+    def with_patience(self, seconds: float) -> "Folder":
+        """The same folder, waiting that long for another's change to the manifest."""
+        other = copy.copy(self)
+        other._patience = seconds
+        return other
 
     def check_vacant(self) -> None:
         """A project may share its folder with the survey's images, but not with another project."""
@@ -48,6 +57,8 @@ class Folder:
                 )
             return self._contained(msgspec.json.decode(text, type=Manifest))
         except (FileNotFoundError, NotADirectoryError) as error:
+            if (self.path / SPARE).is_file():
+                raise StorageError(f"{path} is missing; {self._remedy}.") from error
             if self._was_read:
                 raise StorageError(
                     f"{self.path} is no longer there; check that its drive is connected."
@@ -61,7 +72,13 @@ class Folder:
                 f"Cannot read {path} ({error.strerror}); check its drive."
             ) from error
         except (ValueError, msgspec.DecodeError, RuntimeError) as error:
-            raise StorageError(f"{path} is damaged ({error}); restore it from a copy.") from error
+            raise StorageError(f"{path} is damaged ({error}); {self._remedy}.") from error
+
+    @property
+    def _remedy(self) -> str:
+        if (self.path / SPARE).is_file():
+            return f"copy {SPARE}, which is beside it, to that name"
+        return "restore it from a backup"
 
     def create(self, manifest: Manifest, change: Callable[[Manifest], Manifest]) -> Manifest:
         """Start a project as ``change`` makes it from ``manifest``."""
@@ -84,14 +101,26 @@ class Folder:
 
     def lock(self, name: str, patience: float = 0) -> BaseFileLock | None:
         """A held lock, or None if another holds it. The system frees it if its holder dies."""
+        path = self.path / _LOCKS / f"{name}.lock"
         with writing(self.path):
-            (self.path / _LOCKS).mkdir(exist_ok=True)
-            lock = FileLock(self.path / _LOCKS / f"{name}.lock", thread_local=False)
+            path.parent.mkdir(exist_ok=True)
+            lock = FileLock(path, thread_local=False, fallback_to_soft=False)
             try:
                 lock.acquire(timeout=patience)
             except Timeout:
                 return None
+            except OSError as error:
+                if error.errno not in (errno.ENOSYS, errno.ENOLCK):
+                    raise
+                raise StorageError(
+                    f"The drive of {self.path} cannot lock files; move the project to one that can."
+                ) from error
         return lock
+
+    def holds(self, path: Path) -> bool:
+        """Whether that file is one of the project's own."""
+        own = (self.path / part for part in (MANIFEST, SPARE, LAYERS, ASSISTANTS, _LOCKS))
+        return path.exists() and any(map(path.resolve().is_relative_to, own))
 
     @contextmanager
     def drafted(self, what: str) -> Iterator["Folder"]:
@@ -126,7 +155,7 @@ class Folder:
 
     @contextmanager
     def _manifest_lock(self) -> Iterator[None]:
-        if (lock := self.lock("manifest", _PATIENCE)) is None:
+        if (lock := self.lock("manifest", self._patience)) is None:
             raise InUseError(f"Another program is still changing {self.path}; try again shortly.")
         try:
             yield
@@ -153,6 +182,9 @@ class Folder:
         return set((self.path / LAYERS).glob("[!.]*.h5"))
 
     def _write(self, manifest: Manifest) -> Manifest:
-        text = msgspec.json.format(msgspec.json.encode(manifest), indent=1)
-        write_whole(self.path / MANIFEST, text + b"\n")
+        text = msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
+        write_whole(self.path / MANIFEST, text)
+        # Nothing else says whose each layer file is. The change stands even if this fails.
+        with suppress(StorageError):
+            write_whole(self.path / SPARE, text)
         return manifest

@@ -20,7 +20,7 @@ from sonarfuse.annotation.layer import Layer
 from sonarfuse.formats.ground import Ground
 from sonarfuse.formats.raster_file import SUFFIXES, RasterFile
 from sonarfuse.formats.sonar_image import SonarImage
-from sonarfuse.store.folder import IMAGES, Folder
+from sonarfuse.store.folder import IMAGES, MANIFEST, Folder
 from sonarfuse.store.manifest import Image, new_id
 
 
@@ -111,9 +111,11 @@ def taken_in(folder: Folder, image: Image, file: Path) -> Image:
 
 
 def check_spared(folder: Folder, images: Iterable[Image], outputs: Iterable[Path]) -> None:
-    """Refuse to write over an image, of which the project holds no copy."""
+    """Refuse to write over a folder, a part of the project, or one of its images."""
     names = {path.resolve(): image.name for image in images for path in _places(folder, image)}
     for output in outputs:
+        if output.is_dir() or output.name == MANIFEST or folder.holds(output):
+            raise InputError(f"{output} is a folder or a project's own file; write somewhere else.")
         if name := names.get(output.resolve()):
             raise InputError(f"{output} is the project's image '{name}'; write to another folder.")
 

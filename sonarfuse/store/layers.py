@@ -21,7 +21,7 @@ from sonarfuse.store.layer_file import (
     decode_layer,
     encode_layer,
 )
-from sonarfuse.store.lineage import saved_in
+from sonarfuse.store.lineage import Lineage, saved_in
 from sonarfuse.store.manifest import EXCLUSION, NO_DATA, Image, Manifest, new_id
 
 # What tells one state of a layer's file from another without reading it; () if there is none.
@@ -31,6 +31,13 @@ Stamp = tuple[str | int, ...]
 @dataclass(frozen=True)
 class Stored(LayerVersion):
     stamp: Stamp
+
+
+@dataclass(frozen=True)
+class Saved:
+    lineage: Lineage
+    stamp: Stamp
+    displaced: bool  # another's version had come meanwhile, and is now its predecessor
 
 
 class Layers:
@@ -67,10 +74,11 @@ class Layers:
 
     def previous(self, manifest: Manifest, image: Image, owner: str) -> LayerVersion | None:
         """The newest sound version before the one in use."""
-        for path in self._earlier(manifest.layer_files(image, owner)):
-            with suppress(DamagedLayerError, OSError):
-                return _read(path, image)
-        return None
+        return _first_sound(self._earlier(manifest.layer_files(image, owner)), image)
+
+    def predecessor(self, manifest: Manifest, image: Image, owner: str) -> LayerVersion | None:
+        """The newest sound version that an import or a merge replaced."""
+        return _first_sound(self._versions(manifest.layer_files(image, owner)[:-1]), image)
 
     def copy_to(self, other: "Layers", files: Sequence[str]) -> bool:
         """Copy what can be read of one layer's files, and say whether the one in use could."""
@@ -99,25 +107,29 @@ class Layers:
     def check_unclaimed(self, manifest: Manifest, image: Image, owner: str) -> None:
         self.claim(manifest, image, owner).release()
 
-    def save(self, image: Image, owner: str, layer: Layer) -> Stamp:
-        """Write a claimed layer, keeping its previous version."""
+    def save(self, image: Image, owner: str, layer: Layer, after: Lineage | None = None) -> Saved:
+        """Write a claimed layer, keeping its previous version.
+
+        ``after`` is the lineage that it was edited from, by default that of its file.
+        """
         manifest = self._folder.read()
-        if (version := self._successor(manifest, image, owner, layer)) is None:
-            # No file yet, or one that has been damaged meanwhile and must stay as it is.
-            manifest = self._folder.update(lambda now: self.replaced(now, image, owner, layer))
-        else:
+        before = self._sound(manifest, image, owner)
+        if before and after in (None, before.lineage):
+            version = self._successor(manifest, before, layer)
             path = self._path(manifest.layer_files(image, owner)[-1])
             with writing(path):
                 write_whole(_previous(path), path.read_bytes())
             write_whole(path, encode_layer(version))
-        return self.stamp(manifest, image, owner)
+            return Saved(version.lineage, self.stamp(manifest, image, owner), False)
+        # There is no file yet, or one that must stay: it is damaged, or holds another's work.
+        version = LayerVersion(layer, saved_in(after or {}, self._folder.path))
+        manifest = self._folder.update(lambda now: self.added(now, image, owner, version))
+        return Saved(version.lineage, self.stamp(manifest, image, owner), before is not None)
 
     def replaced(self, manifest: Manifest, image: Image, owner: str, layer: Layer) -> Manifest:
         """As `added`, for a layer that is made here and follows whichever is there."""
-        version = self._successor(manifest, image, owner, layer)
-        return self.added(
-            manifest, image, owner, version or LayerVersion(layer, saved_in({}, self._folder.path))
-        )
+        before = self._sound(manifest, image, owner) or self.previous(manifest, image, owner)
+        return self.added(manifest, image, owner, self._successor(manifest, before, layer))
 
     def added(
         self, manifest: Manifest, image: Image, owner: str, version: LayerVersion
@@ -129,24 +141,40 @@ class Layers:
         write_whole(self._path(file), encode_layer(version))
         return manifest.with_layer_files(image, owner, (*manifest.layer_files(image, owner), file))
 
-    def _successor(
-        self, manifest: Manifest, image: Image, owner: str, layer: Layer
-    ) -> LayerVersion | None:
-        """None if there is no sound file to follow."""
-        try:
-            before = self.load(manifest, image, owner)
-        except StorageError:
-            return None
-        if not before.stamp:
-            return None
-        if layer.chunks == before.layer.chunks:  # a tick of "done" must not make copies diverge
-            return LayerVersion(layer, before.lineage)
-        return LayerVersion(layer, saved_in(before.lineage, self._folder.path))
+    def amended(
+        self, manifest: Manifest, image: Image, owner: str, version: LayerVersion
+    ) -> Manifest:
+        """As `added`, but the file in use leaves the list: it is nothing to go back to."""
+        earlier = manifest.with_layer_files(image, owner, manifest.layer_files(image, owner)[:-1])
+        manifest = self.added(earlier, image, owner, version)
+        path = self._path(manifest.layer_files(image, owner)[-1])
+        write_whole(_previous(path), encode_layer(version))
+        return manifest
 
-    def _earlier(self, files: Sequence[str]) -> list[Path]:
+    def _sound(self, manifest: Manifest, image: Image, owner: str) -> Stored | None:
+        """None if its file is damaged, or there is none. A passing fault is raised."""
+        with suppress(UnsoundLayerError):
+            if manifest.layer_files(image, owner):
+                return self.load(manifest, image, owner)
+        return None
+
+    def _successor(
+        self, manifest: Manifest, before: LayerVersion | None, layer: Layer
+    ) -> LayerVersion:
+        lineage = before.lineage if before else {}
+        # The lead's tick of "done" must not make a pack diverge. The expert's own is news.
+        ticked_in_pack = manifest.pack and before and layer.done != before.layer.done
+        if before and layer.chunks == before.layer.chunks and not ticked_in_pack:
+            return LayerVersion(layer, lineage)
+        return LayerVersion(layer, saved_in(lineage, self._folder.path))
+
+    def _versions(self, files: Sequence[str]) -> list[Path]:
         """Newest first."""
         paths = map(self._path, reversed(files))
-        return [version for path in paths for version in (path, _previous(path))][1:]
+        return [version for path in paths for version in (path, _previous(path))]
+
+    def _earlier(self, files: Sequence[str]) -> list[Path]:
+        return self._versions(files)[1:]
 
     def _path(self, file: str) -> Path:
         return self._folder.path / LAYERS / f"{file}.h5"
@@ -157,6 +185,13 @@ class Layers:
         except OSError:
             return (file,)
         return file, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _first_sound(paths: Sequence[Path], image: Image) -> LayerVersion | None:
+    for path in paths:
+        with suppress(DamagedLayerError, OSError):
+            return _read(path, image)
+    return None
 
 
 def _read(path: Path, image: Image) -> LayerVersion:

@@ -1,11 +1,12 @@
 """project.json: everything about a project but its pixels."""
 
+import itertools
 import math
 import secrets
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
@@ -169,9 +170,20 @@ class Manifest(Struct, frozen=True):
         namesake = self.find_expert(expert.name)
         if namesake and namesake.id != expert.id and not expert.removed:
             raise InputError(f"The project already has an expert '{expert.name}'; choose another.")
-        changed = replace(self, all_experts=_put(self.all_experts, expert))
-        changed.__post_init__()  # which not every version of msgspec calls on `replace`
-        return changed
+        return replace(self, all_experts=_put(self.all_experts, expert))
+
+    def with_newcomer(self, expert: Expert) -> "Manifest":
+        """For one who may have painted already: if the name has been taken, it gets a number."""
+        names = itertools.chain([expert.name], (f"{expert.name} ({n})" for n in itertools.count(2)))
+        free = next(name for name in names if (self.find_expert(name) or expert).id == expert.id)
+        return self.with_expert(replace(expert, name=free))
+
+    def changing_expert(self, expert_id: str, **fields: Any) -> "Manifest":
+        """Only these fields, so that another window's change to the others stays."""
+        return self.with_expert(replace(_with_id(self.all_experts, expert_id), **fields))
+
+    def changing_image(self, image_id: str, **fields: Any) -> "Manifest":
+        return self.with_image(replace(_with_id(self.all_images, image_id), **fields))
 
     def with_image(self, image: Image, source: Path | None = None) -> "Manifest":
         """With this image added, or in the place of the one with the same id."""
@@ -187,6 +199,12 @@ class Manifest(Struct, frozen=True):
 
 def _put(items: tuple[Listed, ...], item: Listed) -> tuple[Listed, ...]:
     return tuple({**{old.id: old for old in items}, item.id: item}.values())
+
+
+def _with_id(items: Sequence[Named], wanted: str) -> Named:
+    if found := [item for item in items if item.id == wanted]:
+        return found[0]
+    raise InputError("That is no longer in the project; open the project again.")
 
 
 def _missing(kind: str, name: str, known: Sequence[Named]) -> Named:

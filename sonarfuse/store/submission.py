@@ -49,7 +49,7 @@ class _Index(Struct):
 class Submission:
     expert: Expert
     legend: Legend
-    project: str | None  # that its pack came from
+    project: str | None  # that its pack came from, or that it was painted in
     as_packed: frozenset[int]  # the legend ids that still mean what they meant there
     layers: dict[PaintedImage, LayerVersion]
 

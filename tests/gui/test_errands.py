@@ -107,7 +107,7 @@ def test_removing_asks_first_and_can_be_undone(painter, project, what):
 def test_maps_and_layers_are_exported(lead):
     for command, file in [
         ("export_maps", "fused/glen-canyon_decision.tif"),
-        ("export_layers", "exported/simulated-scene_labels.tif"),
+        ("export_layers", "exported/simulated-1/simulated-scene_labels.tif"),
     ]:
         with lead.answering(accept, press("Close")):
             lead.command(command)

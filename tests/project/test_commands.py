@@ -167,3 +167,14 @@ def test_no_command_but_the_window_loads_qt_or_writes_to_standard_error(painted)
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
     assert Path("out/report.html").exists()
+
+
+def test_an_argument_of_the_wrong_shape_gets_a_plain_error(painted):
+    for call in (
+        lambda: painted.fuse("out", reliability=[1, 1, 1]),
+        lambda: painted.import_("simulated-1", expert="simulated-4", map="1=sand"),
+        lambda: painted.simulate(7),
+    ):
+        with pytest.raises(ValueError, match=r"dict|list"):
+            call()
+    assert painted.done(expert="simulated-1", images=[]) == []

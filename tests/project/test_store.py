@@ -100,7 +100,7 @@ def test_a_save_keeps_revision_done_mark_and_previous_version(painted, first_lay
     first = store.save(image, owner, flat(4))
     second = store.save(image, owner, Layer(SHAPES["north"], flat(7).chunks, done=True))
     stored = store.load(manifest, image, owner)
-    assert (stored.revision, stored.layer.done, stored.stamp) == (3, True, second)
+    assert (stored.revision, stored.layer.done, stored.stamp) == (3, True, second.stamp)
     assert first != second
     path = layer_path(painted, "simulated-1", "north")
     with h5py.File(path) as current, h5py.File(path.with_suffix(".previous.h5")) as previous:

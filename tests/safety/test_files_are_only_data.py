@@ -141,7 +141,7 @@ def test_a_layer_cannot_take_its_pixels_from_another_file(refused, painted, way)
     assert "is damaged" in refused("export", "p", "--expert", "simulated-1", "--out", "out")
 
 
-def test_a_submission_is_never_unpacked_to_disk(painted, tmp_path):
+def test_a_name_inside_a_submission_reaches_no_file(painted, tmp_path):
     painted.submit(expert="simulated-1", out="s.sonarfuse")
     with zipfile.ZipFile("s.sonarfuse", "a") as archive:
         archive.writestr("../planted", "x")
@@ -283,3 +283,10 @@ def test_any_experts_name_makes_files_that_any_system_accepts(blank, tmp_path):
     assert len({file.casefold() for file in files}) == len(files)
     assert all(pathvalidate.is_valid_filename(Path(file).name, "universal") for file in files)
     assert len(list(Path("report").glob("conflict_*.csv"))) == 36
+
+
+def test_json_past_its_limit_is_not_read(painted):
+    with Path("north.json").open("wb") as file:
+        file.truncate((512 << 20) + 1)
+    with pytest.raises(SonarFuseError, match="over the limit of 512 MB"):
+        painted.import_("north.json", expert="simulated-4")

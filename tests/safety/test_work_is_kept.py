@@ -1,3 +1,4 @@
+import errno
 import os
 import re
 import shutil
@@ -8,14 +9,16 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from sonarfuse import Project
-from sonarfuse._base.errors import InUseError, SonarFuseWarning
+from sonarfuse._base.errors import InUseError, SonarFuseWarning, StorageError
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import NO_DATA
 from tests.project.survey import SHAPES, labels_of, layer_path
+from tests.study.seabed import change_legend
 from tests.support import contents, save_geotiff, speckle
 
 
@@ -106,6 +109,116 @@ def test_an_image_that_moved_nearby_is_found_by_its_hash(painted, place):
 def test_results_never_write_to_the_project(painted):
     before = contents(painted.path)
     painted.fuse("maps")
+    painted.report("report")
+    painted.export(expert="simulated-1", out="masks")
     painted.disputes()
     painted.submit(expert="simulated-1", out="sent.sonarfuse")
     assert contents(painted.path) == before
+
+
+@pytest.mark.parametrize("fault", [Path.unlink, lambda path: path.write_text("")])
+def test_a_lost_manifest_comes_back_from_its_spare(refused, painted, fault):
+    before = painted.info()
+    fault(Path("p/project.json"))
+    assert "copy project.spare.json" in refused("info", "p")
+    shutil.copy("p/project.spare.json", "p/project.json")
+    assert painted.info() == before
+
+
+def test_a_submission_mends_a_layer_that_has_no_earlier_version(painted):
+    sent = painted.submit(expert="simulated-1", out="sent.sonarfuse")
+    layer_path(painted, "simulated-1", "north").write_bytes(b"scrambled")
+    with pytest.warns(SonarFuseWarning, match="on north is damaged"):
+        painted.merge(sent)
+    assert painted.check() == []
+    assert holds_labels_of(painted, "simulated-1")
+
+
+def test_a_merged_mark_leaves_a_version_to_restore(painted):
+    pack = painted.pack(expert="simulated-1", out="pack")
+    pack.done(expert="simulated-1")
+    painted.merge(pack.submit(expert="simulated-1", out="sent.sonarfuse"))
+    layer_path(painted, "simulated-1", "north").write_bytes(b"scrambled")
+    assert len(painted.restore()) == 1 and holds_labels_of(painted, "simulated-1")
+
+
+def test_the_latest_done_mark_of_a_pack_wins(painted):
+    pack, marks = painted.pack(expert="simulated-1", out="pack"), []
+    for name in ("done", "reopened"):
+        pack.done(expert="simulated-1", undo=name == "reopened")
+        pack.submit(expert="simulated-1", out=name)
+    for name in ("done", "reopened", "done"):
+        painted.merge(name)
+        marks.append(painted.info()["images"][0]["layers"]["simulated-1"]["done"])
+    assert marks == [True, False, False]
+
+
+def test_what_an_import_replaced_outlives_a_restore(painted):
+    painted.import_("simulated-2", expert="simulated-1", replace=True)
+    painted.done(expert="simulated-1")
+    layer_path(painted, "simulated-1", "north").write_bytes(b"scrambled")
+    painted.restore()
+    assert holds_labels_of(painted, "simulated-2")
+    painted.revert(expert="simulated-1", image="north")
+    assert holds_labels_of(painted, "simulated-1")
+
+
+def test_a_merge_from_a_copy_keeps_the_pixels_of_a_removed_class(painted):
+    change_legend(painted, lambda old: [*old[:2], replace(old[2], removed=True)])
+    copy = Project(shutil.copytree("p", "copy"))
+    merged = painted.merge(copy.submit(expert="simulated-1", out="sent.sonarfuse"))
+    assert {layer["outcome"] for layer in merged} == {"unchanged"}
+
+
+def test_a_merge_from_a_copy_says_when_class_names_were_swapped(painted):
+    sent = Project(shutil.copytree("p", "copy")).submit(expert="simulated-1", out="sent.sonarfuse")
+    change_legend(
+        painted, lambda old: [replace(old[0], name="sand"), replace(old[1], name="rock"), old[2]]
+    )
+    with pytest.warns(SonarFuseWarning) as heard:
+        painted.merge(sent, dry_run=True)
+    assert "by name for rock, sand" in str(heard[0].message)
+
+
+def test_a_drive_without_locks_is_refused(painted, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    with pytest.raises(StorageError, match="cannot lock files"):
+        painted.done(expert="simulated-1")
+
+
+def test_no_output_replaces_a_part_of_the_project(refused, painted):
+    for own in (layer_path(painted, "simulated-2", "north"), "p/project.spare.json", "p/layers"):
+        assert "own file" in refused("submit", "p", "--expert", "simulated-1", "--out", own)
+        assert "own file" in refused("train", "p", "--out", own)
+
+
+def test_results_are_taken_back_if_one_cannot_replace_its_old_file(painted, monkeypatch):
+    painted.export(expert="simulated-1", out="masks")
+    Path("masks/north_certainty.tif").unlink()
+    before, move = contents(Path("masks")), Path.replace
+
+    def move_unless_open(source, target):
+        if Path("masks/south_labels.tif") in (source, target):
+            raise PermissionError(errno.EACCES, "It is open in another program")
+        return move(source, target)
+
+    monkeypatch.setattr(Path, "replace", move_unless_open)
+    with pytest.raises(StorageError, match="south_labels"):
+        painted.export(expert="simulated-2", out="masks")
+    assert contents(Path("masks")) == before
+
+
+@pytest.mark.parametrize("own", ["project.json", "layer"])
+def test_a_file_of_the_project_that_is_far_too_large_is_not_read(run, painted, own):
+    is_layer = own == "layer"
+    path = layer_path(painted, "simulated-1", "north") if is_layer else Path("p", own)
+    os.truncate(path, (1 << 30 if is_layer else 64 << 20) + 1)  # HDF5 would ignore the padding
+    said = run("check", "p", status=1)
+    assert ("is damaged" if is_layer else "far too large") in said.out + said.err
+
+
+def holds_labels_of(project, expert):
+    return np.array_equal(project.layer("simulated-1", "north")[0], labels_of(expert, "north"))

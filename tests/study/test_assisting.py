@@ -5,7 +5,7 @@ import h5py
 import numpy as np
 import pytest
 
-from sonarfuse import Project, fuse_opinions
+from sonarfuse import Project, SonarFuseWarning, fuse_opinions
 from sonarfuse._base.box import Box
 from sonarfuse.store.manifest import Verdict
 from tests.project.mosaic import read_features
@@ -99,3 +99,9 @@ def test_it_never_counts_in_agreement(lead):
     )
     assert helped["model_labelled_pixels"] > 0 == alone["model_labelled_pixels"]
     assert "is model-labelled" in Path("helped/report.html").read_text(encoding="utf-8")
+
+
+def test_predicting_into_the_folder_of_a_fusion_warns(lead):
+    lead.fuse("out")
+    with pytest.warns(SonarFuseWarning, match="a folder of its own"):
+        lead.predict("out", assistant="a.h5")

@@ -84,7 +84,7 @@ class WhoIsPainting(QWidget):
             expert = alike if same else None
         if expert is None:
             expert = new = Expert(new_id(), name)
-            self._bench.change(lambda manifest: manifest.with_expert(new))
+            self._bench.change(lambda manifest: manifest.with_newcomer(new))
         self.name.clear()
         self._bench.set_painter(expert)
 

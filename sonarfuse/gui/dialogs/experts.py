@@ -1,6 +1,5 @@
 """Renaming and removing experts."""
 
-from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
@@ -30,22 +29,20 @@ class ExpertsDialog(w.Dialog):
         )
 
     def commit(self) -> None:
-        items = (self.names.item(place) for place in range(self.names.count()))
-        edited = [
-            replace(expert, name=item.text(), removed=item.isHidden())
-            for expert, item in zip(self._experts, items, strict=True)
-        ]
-        if gone := [expert.name for expert in edited if expert.removed]:
+        items = {expert: self.names.item(place) for place, expert in enumerate(self._experts)}
+        renamed = {e.id: item.text() for e, item in items.items() if item.text() != e.name}
+        if gone := {e.id: e.name for e, item in items.items() if item.isHidden()}:
             question = (
-                f"Remove {listing(gone)}?\n\nTheir layers are kept, and Project > Restore brings "
-                "them back."
+                f"Remove {listing(gone.values())}?\n\nTheir layers are kept, and "
+                "Project > Restore brings them back."
             )
             w.confirm_or_cancel(self, question, "Remove")
-        changed = [expert for expert in edited if expert not in self._experts]
 
         def change(manifest: Manifest) -> Manifest:
-            for expert in sorted(changed, key=lambda expert: not expert.removed):
-                manifest = manifest.with_expert(expert)
+            for expert_id in gone:
+                manifest = manifest.changing_expert(expert_id, removed=True)
+            for expert_id, name in renamed.items():
+                manifest = manifest.changing_expert(expert_id, name=name)
             return manifest
 
         self._bench.change(change)

@@ -6,6 +6,7 @@ from typing import Literal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 
 from sonarfuse._base.errors import InputError, counted
+from sonarfuse._base.names import file_stem
 from sonarfuse._base.options import GisFormat
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.dialogs.files import FolderField
@@ -50,12 +51,13 @@ class ExportDialog(w.Dialog):
         super().__init__(parent, f"Export {kind}", "Export")
         name, explanation = _KINDS[kind]
         self.folder = FolderField(bench.folder.path / name)
-        self.out = Path()
+        self._kind, self.out = kind, Path()
         self.form = QFormLayout()
         if kind == "layers":
             self.expert = w.Chooser((expert.name, expert.name) for expert in manifest.experts)
             self.expert.choose(bench.painter and bench.painter.name)
             self.form.addRow("Expert", self.expert)
+            explanation += " Each expert's go to a folder of their name, inside this one."
         else:
             everything = f"The whole project ({counted(len(manifest.images), 'image')})"
             self._scope = w.Chooser([(everything, None), (f"Only {shown.name}", [shown.name])])
@@ -79,3 +81,5 @@ class ExportDialog(w.Dialog):
 
     def commit(self) -> None:
         self.out = self.folder.path
+        if self._kind == "layers":
+            self.out /= file_stem(self.expert.value)

@@ -1,6 +1,6 @@
 """An image's name, credit and pixel size."""
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
 from sonarfuse.api.adding import with_pixel_size
@@ -42,13 +42,14 @@ class ImageDetailsDialog(w.Dialog):
         image = replace(self._image, name=self.name.text(), credit=self.credit.text())
         if (sizes := self._typed_sizes) != self._shown_sizes:
             image = with_pixel_size(image, sizes if any(sizes) else None)
-        everywhere = self.everywhere.isChecked()
+        everywhere, before = self.everywhere.isChecked(), asdict(self._image)
+        edited = {field: value for field, value in asdict(image).items() if value != before[field]}
 
         def change(manifest: Manifest) -> Manifest:
             for other in manifest.images if everywhere else ():
                 if other.ground.metres is None and other.ground.crs is None:
                     manifest = manifest.with_image(with_pixel_size(other, image.ground.pixel_size))
-            return manifest.with_image(image)
+            return manifest.changing_image(image.id, **edited)
 
         self._bench.change(change)
 

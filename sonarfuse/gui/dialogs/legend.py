@@ -56,8 +56,7 @@ class LegendDialog(w.Dialog):
                 raise InputError("Someone else changed the legend meanwhile; edit it again.")
             return replace(manifest, legend=after)
 
-        self._bench.change(change)
-        self._bench.hand_over()  # a new class's id must be on disk before pixels use it
+        self._bench.change_at_once(change)  # a new class's id must be on disk before pixels use it
 
     @property
     def _current(self) -> Entry:

@@ -55,11 +55,11 @@ class RestoreDialog(w.Dialog):
                     yield text, partial(revert_layers, folder, expert, [image])
         for image in manifest.all_images:
             if image.removed:
-                change = partial(Manifest.with_image, image=replace(image, removed=False))
+                change = partial(Manifest.changing_image, image_id=image.id, removed=False)
                 yield f"The image {image.name}", partial(folder.update, change)
         for expert in manifest.all_experts:
             if expert.removed:
-                change = partial(Manifest.with_expert, expert=replace(expert, removed=False))
+                change = partial(Manifest.changing_expert, expert_id=expert.id, removed=False)
                 yield f"The expert {expert.name}", partial(folder.update, change)
         for entry in manifest.legend.entries:
             if entry.removed:

@@ -1,40 +1,49 @@
 """Writing what changed, shortly after it changed, off the window's thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from sonarfuse._base.errors import InputError, SonarFuseError
-from sonarfuse.annotation.layer import Layer
 from sonarfuse.gui.state.open_image import OpenLayer
 from sonarfuse.gui.tasks import Worker, wait_until
 from sonarfuse.store.folder import Folder
-from sonarfuse.store.layers import Layers, Stamp
-from sonarfuse.store.manifest import Image, Manifest
+from sonarfuse.store.layer_file import LayerVersion
+from sonarfuse.store.layers import Layers, Saved
+from sonarfuse.store.manifest import Manifest
 
 Change = Callable[[Manifest], Manifest]
 
 _DELAY_MS = 700  # from the first unsaved edit, so a long stroke is saved while it lasts
-_RETRY_MS = 3000
+_PATIENCE = 0.5  # seconds; a longer wait for the manifest would hold up the next strokes
 
 
 @dataclass
 class _Outcome:
     changes_done: int = 0
-    stamps: list[Stamp] = field(default_factory=list)
+    saved: dict[OpenLayer, Saved] = field(default_factory=dict)
     refusal: str = ""
     problem: str = ""
+
+    @contextmanager
+    def noting_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # whatever the cause, the work stays in memory for the next try
+            self.problem = str(error) if isinstance(error, SonarFuseError) else repr(error)
 
 
 class Autosave(QObject):
     state_changed = Signal()
     saved = Signal()
     refused = Signal(str)  # a change no longer fitted the manifest on disk
+    displaced = Signal(object)  # the OpenLayer that was saved over another's version
 
     def __init__(self, parent: QObject, folder: Folder, disk: Worker) -> None:
         super().__init__(parent)
-        self._folder, self._disk = folder, disk
+        self._folder, self._disk = folder.with_patience(_PATIENCE), disk
         self._changes: list[Change] = []
         self._edited: list[OpenLayer] = []
         self._writing: list[OpenLayer] | None = None
@@ -72,7 +81,7 @@ class Autosave(QObject):
 
     def _schedule(self) -> None:
         if not self._timer.isActive():
-            self._timer.start(_RETRY_MS if self.problem else _DELAY_MS)
+            self._timer.start(_DELAY_MS)
         self.state_changed.emit()
 
     def _save(self) -> None:
@@ -80,15 +89,18 @@ class Autosave(QObject):
             return
         self._writing, self._edited = self._edited, []
         folder, changes = self._folder, list(self._changes)
-        layers = [(x.image, x.owner, x.layer.snapshot()) for x in self._writing]
+        layers = {mine: mine.snapshot() for mine in self._writing}
         self._disk.submit(lambda _: _write(folder, changes, layers), self._finish)
 
     def _finish(self, outcome: _Outcome) -> None:
         written, self._writing = self._writing or [], None
         del self._changes[: outcome.changes_done]
-        for layer, stamp in zip(written, outcome.stamps, strict=False):
-            layer.stamp = stamp
-        self._edited = list(dict.fromkeys(written[len(outcome.stamps) :] + self._edited))
+        for layer, saved in outcome.saved.items():
+            layer.stamp, layer.lineage = saved.stamp, saved.lineage
+            if saved.displaced:
+                self.displaced.emit(layer)
+        unsaved = [layer for layer in written if layer not in outcome.saved]
+        self._edited = list(dict.fromkeys(unsaved + self._edited))
         self.problem = outcome.problem
         if self.pending:
             self._schedule()
@@ -99,7 +111,7 @@ class Autosave(QObject):
 
 
 def _write(
-    folder: Folder, changes: list[Change], layers: list[tuple[Image, str, Layer]]
+    folder: Folder, changes: list[Change], layers: dict[OpenLayer, LayerVersion]
 ) -> _Outcome:
     outcome = _Outcome()
 
@@ -111,12 +123,18 @@ def _write(
                 outcome.refusal = str(error)
         return manifest
 
-    try:
+    def save(filed: bool) -> None:
+        for mine, version in layers.items():
+            if bool(version.lineage) == filed:
+                with outcome.noting_problems():
+                    outcome.saved[mine] = Layers(folder).save(
+                        mine.image, mine.owner, version.layer, version.lineage
+                    )
+
+    save(filed=True)  # these need not wait for the manifest, which a long merge may hold
+    with outcome.noting_problems():
         if changes:
             folder.update(apply_all)
             outcome.changes_done = len(changes)
-        for layer in layers:
-            outcome.stamps.append(Layers(folder).save(*layer))
-    except Exception as error:  # whatever the cause, the work stays in memory for the next try
-        outcome.problem = str(error) if isinstance(error, SonarFuseError) else repr(error)
+        save(filed=False)  # their expert may be among the changes
     return outcome

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 
 from filelock import BaseFileLock
 
-from sonarfuse._base.errors import SonarFuseError
+from sonarfuse._base.errors import SonarFuseError, UnsoundLayerError
 from sonarfuse.annotation.history import History
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.annotation.validity import Validity
+from sonarfuse.store.layer_file import LayerVersion
 from sonarfuse.store.layers import Layers, Stamp, Stored
+from sonarfuse.store.lineage import Lineage
 from sonarfuse.store.manifest import EXCLUSION, NO_DATA, Image, Manifest
 
 
@@ -20,8 +22,12 @@ class OpenLayer:
     owner: str
     layer: Layer
     stamp: Stamp = ()  # of the file that it was last read from or written to
+    lineage: Lineage = field(default_factory=dict)  # of that file
     fault: str = ""  # why it could not be read; such a layer is never shown, edited or fused
     lock: BaseFileLock | None = None
+
+    def snapshot(self) -> LayerVersion:
+        return LayerVersion(self.layer.snapshot(), self.lineage)
 
     def release(self) -> None:
         if self.lock is not None:
@@ -33,6 +39,9 @@ class OpenLayer:
 class Unreadable:
     stamp: Stamp
     fault: str
+
+
+_NOT_READ: Stamp = ("",)  # no file has it, so the next look tries again
 
 
 @dataclass(eq=False)
@@ -63,7 +72,7 @@ class OpenImage:
         if isinstance(found, Unreadable):
             mine.layer, mine.fault = Layer(mine.layer.shape), found.fault
         else:
-            mine.layer, mine.fault = found.layer, ""
+            mine.layer, mine.lineage, mine.fault = found.layer, found.lineage, ""
 
 
 def changed_layers(
@@ -82,5 +91,6 @@ def changed_layers(
                     stored.layer.overview()
                 found[owner] = stored
             except SonarFuseError as error:
-                found[owner] = Unreadable(stamp, str(error))
+                lasting = isinstance(error, UnsoundLayerError)
+                found[owner] = Unreadable(stamp if lasting else _NOT_READ, str(error))
     return found

@@ -40,6 +40,7 @@ class Workbench(QObject):
         self.image: OpenImage | None = None
         self.wanted_image = ""  # the id of the image that is shown, or will be once it is read
         self.problem = ""  # why the project cannot be read just now
+        self.clash = ""  # what to say until the user moves on, after two versions of a layer met
         self.unwritable = False  # whether that is why the last claim on a layer failed
         self._painter = self._history_of = self.manifest.pack.expert if self.manifest.pack else ""
         self._visited: dict[str, OpenImage] = {}  # kept for their undo steps
@@ -47,6 +48,7 @@ class Workbench(QObject):
         self.autosave = Autosave(self, folder, self._disk)
         self.autosave.saved.connect(self._after_save)
         self.autosave.refused.connect(self.notice)
+        self.autosave.displaced.connect(self._note_clash)
         self._watch = QTimer(self)
         self._watch.timeout.connect(lambda: None if self._disk.busy else self.refresh())
         self._watch.start(_LOOK_FOR_CHANGES_MS)
@@ -70,12 +72,18 @@ class Workbench(QObject):
         self.autosave.add_change(change)
         self._adopt(changed)
 
+    def change_at_once(self, change: Change) -> None:
+        """On disk first, for a change that painting would depend on. Raises if it cannot be."""
+        self.hand_over()
+        self.folder.update(change)
+        self.refresh(wait=True)
+
     def change_settings(self, change: Callable[[Settings], dict[str, Any]]) -> None:
         """``change`` returns the fields to replace, so that another's change to others stays."""
         self.change(lambda m: replace(m, settings=replace(m.settings, **change(m.settings))))
 
     def show_image(self, image_id: str) -> None:
-        self.wanted_image = image_id
+        self.wanted_image, self.clash = image_id, ""
         self.refresh()
 
     def claim(self, owner: str) -> OpenLayer:
@@ -129,7 +137,7 @@ class Workbench(QObject):
 
     def held(self) -> list[Held]:
         return [
-            Held(mine.image, mine.owner, mine.layer.snapshot(), self.autosave.holds(mine))
+            Held(mine.image, mine.owner, mine.snapshot(), self.autosave.holds(mine))
             for image in self._visited.values()
             for mine in image.layers.values()
             if not mine.fault and (mine.stamp or self.autosave.holds(mine))
@@ -139,6 +147,7 @@ class Workbench(QObject):
         """Before work that reads or changes the folder directly: save, and let go of all layers."""
         if not self.autosave.flush():
             raise StorageError(f"Your latest work is not saved yet. {self.autosave.problem}")
+        self.clash = ""
         self._release(everything=True)
 
     def refresh(self, wait: bool = False) -> None:
@@ -183,9 +192,8 @@ class Workbench(QObject):
             if image is not None:
                 image = self._visited.setdefault(image.record.id, image)
                 for owner, found in list(changed.items()):
-                    mine = image[owner]
-                    if self.autosave.holds(mine) or mine.stamp != known.get(owner, ()):
-                        del changed[owner]  # what this window holds is newer
+                    if self._keeps(image[owner], known.get(owner, ()), found):
+                        del changed[owner]
                     else:
                         image.take_in(owner, found)
             if image is not self.image:
@@ -194,6 +202,17 @@ class Workbench(QObject):
                 self.pixels_changed.emit(Box.of(image.record.ground.shape))
                 self.layers_changed.emit()
         self._adopt(manifest)
+
+    def _keeps(self, mine: OpenLayer, known: Stamp, found: Stored | Unreadable) -> bool:
+        """Whether what this window holds is as good as what was found on disk, or better."""
+        if self.autosave.holds(mine) or mine.stamp != known:
+            return True
+        if isinstance(found, Unreadable) and mine.lock and mine.lineage:
+            self.autosave.add_layer(mine)  # it may be the last good copy
+            whose = self.manifest.owner_name(mine.owner)
+            self.notice.emit(f"The file of {whose} went bad, so it is being saved anew.")
+            return True
+        return found == Unreadable(mine.stamp, mine.fault)
 
     def _show(self, image: OpenImage | None, manifest: Manifest) -> None:
         if self.image is not None:
@@ -227,6 +246,13 @@ class Workbench(QObject):
     def _after_edit(self, layer: Layer, box: Box) -> None:
         self.autosave.add_layer(self._open_layer(layer))
         self.pixels_changed.emit(box)
+
+    def _note_clash(self, layer: OpenLayer) -> None:
+        self.clash = (
+            f"Something else changed {self.manifest.owner_name(layer.owner)} on "
+            f"{layer.image.name} while you painted. Yours is saved, and the other can be restored."
+        )
+        self.layers_changed.emit()
 
     def _after_save(self) -> None:
         self._release()

@@ -7,7 +7,8 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow
 
 from sonarfuse.gui.command_table import COMMANDS, MENUS, Command
-from sonarfuse.gui.widgets import icon, telling_errors
+from sonarfuse.gui.messages import telling_errors
+from sonarfuse.gui.widgets import icon
 
 Handler = Callable[[], object]
 

@@ -12,7 +12,7 @@ from PySide6.QtCore import QTimer
 from sonarfuse._base.errors import CancelledError, SonarFuseError
 from sonarfuse._base.version import __version__
 from sonarfuse.gui.main_window import MainWindow
-from sonarfuse.gui.widgets import tell
+from sonarfuse.gui.messages import tell
 
 
 class CrashHandler:

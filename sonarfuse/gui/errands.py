@@ -17,7 +17,7 @@ from sonarfuse.api import adding, reading
 from sonarfuse.api.project import Project
 from sonarfuse.formats import features, raster_file
 from sonarfuse.formats.features import ChoiceNeededError
-from sonarfuse.gui import widgets as w
+from sonarfuse.gui import messages
 from sonarfuse.gui.commands import Handler
 from sonarfuse.gui.dialogs import files
 from sonarfuse.gui.dialogs.blind_work import CoverageDialog, MergeDialog, PackDialog, SubmitDialog
@@ -106,7 +106,7 @@ class Errands(QObject):
                 options = dataclasses.replace(options, name=name)
         if added.images:
             self._bench.show_image(added.images[0].id)
-        w.mention(self._page, added.warnings)
+        messages.mention(self._page, added.warnings)
 
     def load_samples(self, paths: Sequence[Path]) -> None:
         project, chosen = Project(self._bench.folder.path), dict[str, str]()
@@ -181,7 +181,7 @@ class Errands(QObject):
             self.offer(f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out)
 
     def offer(self, text: str, verb: str, path: Path) -> None:
-        if w.offer(self._page, text, verb):
+        if messages.offer(self._page, text, verb):
             QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
     def _find_image(self) -> None:
@@ -198,16 +198,16 @@ class Errands(QObject):
             f"Remove '{image.name}' from the project?\n\nIts file and its layers are kept, and "
             "Project > Restore brings it back."
         )
-        if w.confirm(self._page, question, "Remove"):
+        if messages.confirm(self._page, question, "Remove"):
             self._bench.change(lambda manifest: manifest.changing_image(image.id, removed=True))
             self._bench.hand_over()
 
     def _check(self) -> None:
         project = Project(self._bench.folder.path)
         faults = self.run("Checking", lambda progress: project.check(progress=progress))
-        w.mention(self._page, faults)
+        messages.mention(self._page, faults)
         if not faults:
-            w.tell(self._page, "Every image and layer is whole.", warning=False)
+            messages.tell(self._page, "Every image and layer is whole.", warning=False)
 
     def _remove_samples(self) -> None:
         samples = self._bench.manifest.grab_samples

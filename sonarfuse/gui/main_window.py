@@ -8,7 +8,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from sonarfuse._base.version import __version__
-from sonarfuse.gui import widgets as w
+from sonarfuse.gui import messages
 from sonarfuse.gui.commands import Commands
 from sonarfuse.gui.dialogs import files
 from sonarfuse.gui.dialogs.elsewhere import ElsewhereDialog
@@ -47,7 +47,7 @@ class MainWindow(QMainWindow):
                 "keys": lambda: KeysDialog(self, self.commands).ask(),
                 "guide": lambda: GuideDialog(self, self.commands).ask(),
                 "stability": lambda: StabilityDialog(self).ask(),
-                "about": lambda: w.tell(self, _ABOUT, warning=False),
+                "about": lambda: messages.tell(self, _ABOUT, warning=False),
             }
         )
         room = self.screen().availableSize()
@@ -56,7 +56,7 @@ class MainWindow(QMainWindow):
             self.restoreGeometry(geometry)
 
     def open_project(self, path: Path) -> None:
-        with w.telling_errors(self):
+        with messages.telling_errors(self):
             folder = Folder(path)
             folder.read()
             if not self.close_project():
@@ -77,7 +77,7 @@ class MainWindow(QMainWindow):
             return True
         if not self.save():
             question = f"Your latest work is not saved. {self.page.bench.autosave.problem}"
-            answer = w.choose(
+            answer = messages.choose(
                 self, question, "Save elsewhere…", "Close and lose it", "Keep it open"
             )
             if answer == 2 or (answer == 0 and not self._copy_elsewhere()):
@@ -92,7 +92,7 @@ class MainWindow(QMainWindow):
             return None
         path = dialog.folder.path
         remember(path)
-        w.mention(self, dialog.warnings)
+        messages.mention(self, dialog.warnings)
         return path
 
     def _move_elsewhere(self) -> None:
@@ -129,7 +129,7 @@ class MainWindow(QMainWindow):
         QTimer.singleShot(0, self, lambda: self._take_dropped(paths))
 
     def _take_dropped(self, paths: Sequence[Path]) -> None:
-        with w.telling_errors(self):
+        with messages.telling_errors(self):
             if paths[0].name == MANIFEST or (paths[0] / MANIFEST).is_file():
                 self.open_project(paths[0])
             elif self.page is None:

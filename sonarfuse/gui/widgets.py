@@ -1,9 +1,7 @@
 """Small pieces that the whole window shares. Users' text is always shown as plain text."""
 
 import html
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
 import qtawesome
@@ -14,13 +12,10 @@ from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
     QCompleter,
-    QDialog,
-    QDialogButtonBox,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
-    QMessageBox,
     QPushButton,
     QScrollArea,
     QSlider,
@@ -29,7 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from sonarfuse._base.errors import CancelledError, SonarFuseError
+from sonarfuse.gui.messages import telling_errors
 
 STYLE = """
 QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
@@ -204,105 +199,9 @@ def empty_out(layout: QLayout) -> None:
             widget.deleteLater()
 
 
-class Dialog(QDialog):
-    """A dialog whose `commit` may refuse, in which case it says why and stays open."""
-
-    def __init__(self, parent: QWidget, title: str, verb: str | None = "OK") -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.problem = label(role="error", wrap=True)
-        self.problem.hide()
-        kinds = QDialogButtonBox.StandardButton
-        self.buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel if verb else kinds.Close)
-        if verb:
-            self.buttons.button(kinds.Ok).setText(verb)
-        self.buttons.accepted.connect(self._try_commit)
-        self.buttons.rejected.connect(self.reject)
-
-    def lay_out(self, *parts: Part) -> None:
-        self.setLayout(column(*parts, self.problem, self.buttons, margin=12, spacing=8))
-
-    def commit(self) -> None:
-        """Check and act on the answers. A SonarFuseError keeps the dialog open."""
-
-    def ask(self) -> bool:
-        accepted = self.exec() == QDialog.DialogCode.Accepted
-        self.deleteLater()
-        return accepted
-
-    def complain(self, text: str) -> None:
-        self.problem.setText(without_flags(text))
-        self.problem.setVisible(bool(text))
-
-    def _try_commit(self) -> None:
-        try:
-            self.commit()
-        except CancelledError:
-            return
-        except SonarFuseError as error:
-            self.complain(str(error))
-        else:
-            self.accept()
-
-
-def tell(parent: QWidget, text: str, warning: bool = True) -> None:
-    _ask(parent, QMessageBox.Icon.Warning if warning else QMessageBox.Icon.Information, text, "OK")
-
-
-def mention(parent: QWidget, warnings: Sequence[str]) -> None:
-    more = [f"There are {len(warnings) - 5} more."] if len(warnings) > 5 else []
-    if warnings:
-        tell(parent, "\n\n".join([*warnings[:5], *more]))
-
-
-def choose(parent: QWidget, text: str, *answers: str) -> int:
-    return _ask(parent, QMessageBox.Icon.Question, text, *answers)
-
-
-def confirm(parent: QWidget, text: str, verb: str, otherwise: str = "Cancel") -> bool:
-    return choose(parent, text, verb, otherwise) == 0
-
-
-def offer(parent: QWidget, text: str, verb: str) -> bool:
-    return _ask(parent, QMessageBox.Icon.Information, text, verb, "Close") == 0
-
-
-def confirm_or_cancel(parent: QWidget, text: str, verb: str) -> None:
-    if not confirm(parent, text, verb):
-        raise CancelledError("Cancelled.")
-
-
-@contextmanager
-def telling_errors(parent: QWidget) -> Iterator[None]:
-    try:
-        yield
-    except CancelledError:
-        pass
-    except SonarFuseError as error:
-        tell(parent, str(error))
-
-
-def without_flags(message: str) -> str:
-    """Messages name a command's option in brackets, which means nothing in the window."""
-    return re.sub(r" \(--[a-z-]+\)", "", message)
-
-
 def _attempt(parent: QWidget, action: Callable[[], object]) -> None:
     with telling_errors(parent.window()):
         action()
-
-
-def _ask(parent: QWidget, kind: QMessageBox.Icon, text: str, *answers: str) -> int:
-    """The place of the answer. The last is the safe one, which Enter and Esc give."""
-    box = QMessageBox(
-        kind, "SonarFuse", without_flags(text), parent=parent, textFormat=Qt.TextFormat.PlainText
-    )
-    roles = QMessageBox.ButtonRole
-    buttons = [box.addButton(answer, roles.AcceptRole) for answer in answers[:-1]]
-    box.setDefaultButton(box.addButton(answers[-1], roles.RejectRole))
-    box.exec()
-    box.deleteLater()
-    return next((n for n, b in enumerate(buttons) if b is box.clickedButton()), len(buttons))
 
 
 def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int) -> QBoxLayout:

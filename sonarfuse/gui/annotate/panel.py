@@ -22,6 +22,7 @@ from sonarfuse._base.errors import InputError
 from sonarfuse._base.names import checked_name
 from sonarfuse.annotation.legend import Certainty, Legend
 from sonarfuse.api.importing import lookalike
+from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.annotate.easel import MAX_BRUSH, Easel
 from sonarfuse.gui.commands import Commands
@@ -80,7 +81,9 @@ class WhoIsPainting(QWidget):
         name = checked_name("An expert", self.name.text())
         expert = self._bench.manifest.find_expert(name)
         if alike := lookalike(self._bench.manifest, name):
-            same = w.confirm(self, f"Are you {alike.name}?", "Yes, carry on", "No, I am new here")
+            same = messages.confirm(
+                self, f"Are you {alike.name}?", "Yes, carry on", "No, I am new here"
+            )
             expert = alike if same else None
         if expert is None:
             expert = new = Expert(new_id(), name)
@@ -211,7 +214,7 @@ class PaintPanel(QWidget):
 
     def _mark_done(self, done: bool) -> None:
         if painter := self._bench.painter:
-            with w.telling_errors(self):
+            with messages.telling_errors(self):
                 self._bench.mark_done(painter.id, done)
         self._follow()
 

@@ -12,6 +12,7 @@ from sonarfuse.annotation.layer import Edit
 from sonarfuse.annotation.regions import Point
 from sonarfuse.api.assisting import where_to_paint
 from sonarfuse.api.studies import study_of
+from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.assist.live import LivePrediction
 from sonarfuse.gui.assist.panel import AssistPanel, verdict
@@ -136,7 +137,7 @@ class AssistWorkspace(Workspace):
         bench, reading = self._bench, self.live.reading
         if not (reading and bench.painter and bench.image):
             return
-        with w.telling_errors(self):
+        with messages.telling_errors(self):
             target, validity = bench.claim(bench.painter.id), bench.image.validity.snapshot()
             layer = target.layer.snapshot()
 

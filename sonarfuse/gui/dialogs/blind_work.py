@@ -19,7 +19,9 @@ from sonarfuse._base.errors import InputError, counted
 from sonarfuse._base.names import checked_name, file_stem
 from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.api import merging, packing
+from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.dialogs.files import FolderField
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
@@ -28,7 +30,7 @@ from sonarfuse.store.submission import SUFFIX
 from sonarfuse.study.coverage import Coverage, CoverageTally
 
 
-class PackDialog(w.Dialog):
+class PackDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         super().__init__(parent, "Make a pack", "Make the pack")
         self._bench, manifest = bench, bench.manifest
@@ -77,7 +79,7 @@ class PackDialog(w.Dialog):
             self.images.item(place).setCheckState(state)
 
 
-class SubmitDialog(w.Dialog):
+class SubmitDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         if not bench.manifest.experts:
             raise InputError("There is nothing to submit yet; paint or import a layer first.")
@@ -100,7 +102,7 @@ class SubmitDialog(w.Dialog):
         with_progress(self, "Submitting", lambda p: packing.submit(folder, name, out, p))
 
 
-class MergeDialog(w.Dialog):
+class MergeDialog(Dialog):
     """Says what will change before anything does."""
 
     def __init__(self, parent: QWidget, bench: Workbench, files: Sequence[Path]) -> None:
@@ -117,7 +119,7 @@ class MergeDialog(w.Dialog):
         for item in plan.items:
             look = ("alert", "#e08a00") if item.held_back else ("plus-circle", "#1a9850")
             mark = w.icon(*look) if item.changes or item.held_back else w.icon("equal")
-            QListWidgetItem(mark, w.without_flags(str(item)), self.lines)
+            QListWidgetItem(mark, messages.without_flags(str(item)), self.lines)
         self.replace = QCheckBox(
             "Take the layers with a warning too, in the place of this project's"
         )
@@ -142,7 +144,7 @@ class MergeDialog(w.Dialog):
         self._bench.notice.emit(f"{counted(sum(i.changes for i in plan.items), 'layer')} changed.")
 
 
-class CoverageDialog(w.Dialog):
+class CoverageDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         bench.hand_over()
         manifest, tally = bench.folder.read(), CoverageTally(Layers(bench.folder))

@@ -6,9 +6,10 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from sonarfuse._base.errors import CancelledError
 from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.dialog import Dialog
 
 
-class ChoiceDialog(w.Dialog):
+class ChoiceDialog(Dialog):
     def __init__(self, parent: QWidget, question: str, field: QWidget) -> None:
         super().__init__(parent, "SonarFuse")
         self.field = field

@@ -5,12 +5,13 @@ from PySide6.QtWidgets import QWidget
 from sonarfuse.api.recovery import copy_project
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
 from sonarfuse.store.folder import Folder
 
 
-class ElsewhereDialog(w.Dialog):
+class ElsewhereDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         super().__init__(parent, "Save elsewhere", "Save")
         self._bench = bench

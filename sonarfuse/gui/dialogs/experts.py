@@ -4,12 +4,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from sonarfuse._base.errors import listing
+from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.store.manifest import Manifest
 
 
-class ExpertsDialog(w.Dialog):
+class ExpertsDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         super().__init__(parent, "Experts")
         self._bench, self._experts = bench, bench.manifest.experts
@@ -36,7 +38,7 @@ class ExpertsDialog(w.Dialog):
                 f"Remove {listing(gone.values())}?\n\nTheir layers are kept, and "
                 "Project > Restore brings them back."
             )
-            w.confirm_or_cancel(self, question, "Remove")
+            messages.confirm_or_cancel(self, question, "Remove")
 
         def change(manifest: Manifest) -> Manifest:
             for expert_id in gone:

@@ -9,6 +9,7 @@ from sonarfuse._base.errors import InputError, counted
 from sonarfuse._base.names import file_stem
 from sonarfuse._base.options import GisFormat
 from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.dialogs.files import FolderField
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.report.summary import method_in_brief
@@ -32,7 +33,7 @@ _KINDS = {
 }
 
 
-class ExportDialog(w.Dialog):
+class ExportDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,

@@ -9,6 +9,7 @@ from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.api.studies import study_of
 from sonarfuse.api.studying import with_reliability
 from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
 from sonarfuse.report.page import examine
@@ -17,7 +18,7 @@ from sonarfuse.report.templates import render
 from sonarfuse.study import simulation
 
 
-class AgreementDialog(w.Dialog):
+class AgreementDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         bench.hand_over()
         study = study_of(bench.folder, {})
@@ -45,7 +46,7 @@ class AgreementDialog(w.Dialog):
         self.accept()
 
 
-class StabilityDialog(w.Dialog):
+class StabilityDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
         def simulate(progress: Progress) -> tuple[list[list[str]], bytes]:
             counts = tracked(simulation.DEFAULT_CLASSES, progress)

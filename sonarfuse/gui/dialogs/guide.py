@@ -5,12 +5,12 @@ from html import escape
 from PySide6.QtWidgets import QTextBrowser, QWidget
 
 from sonarfuse._base.bundled import RESOURCES
-from sonarfuse.gui import widgets as w
 from sonarfuse.gui.command_table import COMMANDS
 from sonarfuse.gui.commands import Commands
+from sonarfuse.gui.dialogs.dialog import Dialog
 
 
-class GuideDialog(w.Dialog):
+class GuideDialog(Dialog):
     def __init__(self, parent: QWidget, commands: Commands) -> None:
         super().__init__(parent, "Quick guide", None)
         keys = {command.name: escape(commands.key(command.name)) for command in COMMANDS}

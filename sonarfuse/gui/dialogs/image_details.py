@@ -6,11 +6,12 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QLineEdit,
 from sonarfuse.api.adding import with_pixel_size
 from sonarfuse.formats.ground import crs_name, size_text
 from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.store.manifest import Image, Manifest
 
 
-class ImageDetailsDialog(w.Dialog):
+class ImageDetailsDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench, image: Image) -> None:
         super().__init__(parent, "Image details")
         self._bench, self._image, ground = bench, image, image.ground

@@ -17,8 +17,10 @@ from sonarfuse.formats import masks
 from sonarfuse.formats.features import ChoiceNeededError
 from sonarfuse.formats.foreign import translate
 from sonarfuse.formats.polygons_in import CLASS_COLUMN
+from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.dialogs.import_preview import MappingTable, Preview
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
@@ -33,7 +35,7 @@ _GIS_OPTIONS = {
 }
 
 
-class ImportDialog(w.Dialog):
+class ImportDialog(Dialog):
     def __init__(
         self, parent: QWidget, bench: Workbench, paths: Sequence[Path], shown: Image
     ) -> None:
@@ -98,7 +100,7 @@ class ImportDialog(w.Dialog):
                 f"{name} already has a layer on {listing(taken, 5)}. Replace it?\n\n"
                 "Project > Restore can bring it back."
             )
-            w.confirm_or_cancel(self, question, "Replace")
+            messages.confirm_or_cancel(self, question, "Replace")
 
         def store(_: object) -> None:
             legend = manifest.legend

@@ -7,9 +7,10 @@ from sonarfuse._base.errors import InputError
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.command_table import COMMANDS, Command
 from sonarfuse.gui.commands import Commands, default_keys
+from sonarfuse.gui.dialogs.dialog import Dialog
 
 
-class KeysDialog(w.Dialog):
+class KeysDialog(Dialog):
     def __init__(self, parent: QWidget, commands: Commands) -> None:
         super().__init__(parent, "Keys")
         self._commands = commands

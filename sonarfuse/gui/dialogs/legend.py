@@ -8,14 +8,16 @@ from PySide6.QtWidgets import QColorDialog, QTreeWidget, QTreeWidgetItem, QWidge
 from sonarfuse._base.errors import InputError, listing
 from sonarfuse._base.names import tidy
 from sonarfuse.annotation.legend import Entry, Legend, spare_colour
+from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.store.manifest import Manifest
 
 _ID = Qt.ItemDataRole.UserRole
 
 
-class LegendDialog(w.Dialog):
+class LegendDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         super().__init__(parent, "Legend")
         self._bench, self._before = bench, bench.manifest.legend
@@ -49,7 +51,7 @@ class LegendDialog(w.Dialog):
                 f"Remove {listing(gone)}?\n\nWhatever is painted so will count as unpainted. "
                 "Project > Restore brings it back wherever nobody has painted over it."
             )
-            w.confirm_or_cancel(self, question, "Remove")
+            messages.confirm_or_cancel(self, question, "Remove")
 
         def change(manifest: Manifest) -> Manifest:
             if manifest.legend not in (before, after):

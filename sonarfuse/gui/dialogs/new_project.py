@@ -9,14 +9,16 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QWidget
 from sonarfuse.annotation.legend import Legend
 from sonarfuse.api.adding import AddOptions, create_project
 from sonarfuse.api.project import Project
+from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.dialogs import files
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.dialogs.xtf import ask_about_recordings
 from sonarfuse.gui.tasks import with_progress
 from sonarfuse.store.folder import Folder
 
 
-class NewProjectDialog(w.Dialog):
+class NewProjectDialog(Dialog):
     def __init__(self, parent: QWidget, images: Sequence[Path]) -> None:
         super().__init__(parent, "New project", "Create")
         self._usual = ", ".join(Legend.default().class_names)
@@ -50,10 +52,10 @@ class NewProjectDialog(w.Dialog):
         made = with_progress(
             self, "Reading images", lambda p: create_project(folder, classes, images, options, p)
         )
-        w.mention(self, made.warnings)
+        messages.mention(self, made.warnings)
 
 
-class SampleDialog(w.Dialog):
+class SampleDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Open the sample", "Open")
         self.folder = files.FolderField(files.documents() / "SonarFuse sample")

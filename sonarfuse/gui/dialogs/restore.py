@@ -9,13 +9,15 @@ from PySide6.QtWidgets import QListWidget, QWidget
 from sonarfuse.annotation.legend import Entry, Legend
 from sonarfuse.api.importing import revert_layers
 from sonarfuse.api.recovery import Unsound, restore_layers, unsound_layers
+from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
 from sonarfuse.store.manifest import Manifest
 
 
-class RestoreDialog(w.Dialog):
+class RestoreDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         self._bench = bench
         unsound = with_progress(parent, "Checking", partial(unsound_layers, bench.folder))
@@ -39,7 +41,9 @@ class RestoreDialog(w.Dialog):
         def mend() -> None:
             if not layer.recoverable:
                 question = f"There is no earlier version of {layer.title}. Start it afresh, empty?"
-                w.confirm_or_cancel(self, f"{question} The damaged file is kept.", "Start afresh")
+                messages.confirm_or_cancel(
+                    self, f"{question} The damaged file is kept.", "Start afresh"
+                )
             with_progress(self, "Restoring", lambda _: restore_layers(folder, [layer]))
 
         folder = self._bench.folder

@@ -18,6 +18,7 @@ from sonarfuse.gui import widgets as w
 from sonarfuse.gui.canvas.canvas import Canvas, Panning
 from sonarfuse.gui.canvas.rasters import draw_pixels
 from sonarfuse.gui.canvas.view import Samples, Viewport
+from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.tasks import Worker, with_progress
 from sonarfuse.report.sonar_look import SonarLook
 
@@ -36,7 +37,7 @@ def ask_about_recordings(parent: QWidget, paths: Sequence[Path]) -> XtfOptions:
     return dialog.options
 
 
-class XtfDialog(w.Dialog):
+class XtfDialog(Dialog):
     def __init__(self, parent: QWidget, recording: XtfFile, paths: Sequence[Path]) -> None:
         super().__init__(parent, f"Add {paths[0].name}", "Add")
         self._recording = recording

@@ -9,6 +9,7 @@ from sonarfuse.annotation import regions
 from sonarfuse.annotation.legend import Entry
 from sonarfuse.annotation.regions import Point
 from sonarfuse.formats.geotiff import Category
+from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.canvas.canvas import Panning
 from sonarfuse.gui.canvas.outline import Outline
@@ -174,7 +175,7 @@ class ReviewWorkspace(Workspace):
     def _take_drawn(self, corners: list[Point]) -> None:
         if image := self._bench.image:
             shape = image.record.ground.shape
-            with w.telling_errors(self):
+            with messages.telling_errors(self):
                 area = with_progress(
                     self,
                     "Outlining",

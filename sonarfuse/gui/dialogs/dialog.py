@@ -1,0 +1,48 @@
+"""What all dialogs share."""
+
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
+
+from sonarfuse._base.errors import CancelledError, SonarFuseError
+from sonarfuse.gui.messages import without_flags
+from sonarfuse.gui.widgets import Part, column, label
+
+
+class Dialog(QDialog):
+    """A dialog whose `commit` may refuse, in which case it says why and stays open."""
+
+    def __init__(self, parent: QWidget, title: str, verb: str | None = "OK") -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.problem = label(role="error", wrap=True)
+        self.problem.hide()
+        kinds = QDialogButtonBox.StandardButton
+        self.buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel if verb else kinds.Close)
+        if verb:
+            self.buttons.button(kinds.Ok).setText(verb)
+        self.buttons.accepted.connect(self._try_commit)
+        self.buttons.rejected.connect(self.reject)
+
+    def lay_out(self, *parts: Part) -> None:
+        self.setLayout(column(*parts, self.problem, self.buttons, margin=12, spacing=8))
+
+    def commit(self) -> None:
+        """Check and act on the answers. A SonarFuseError keeps the dialog open."""
+
+    def ask(self) -> bool:
+        accepted = self.exec() == QDialog.DialogCode.Accepted
+        self.deleteLater()
+        return accepted
+
+    def complain(self, text: str) -> None:
+        self.problem.setText(without_flags(text))
+        self.problem.setVisible(bool(text))
+
+    def _try_commit(self) -> None:
+        try:
+            self.commit()
+        except CancelledError:
+            return
+        except SonarFuseError as error:
+            self.complain(str(error))
+        else:
+            self.accept()

@@ -1,0 +1,65 @@
+"""Telling the user something, or asking a question, in a box of plain text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from sonarfuse._base.errors import CancelledError, SonarFuseError
+
+
+def tell(parent: QWidget, text: str, warning: bool = True) -> None:
+    _ask(parent, QMessageBox.Icon.Warning if warning else QMessageBox.Icon.Information, text, "OK")
+
+
+def mention(parent: QWidget, warnings: Sequence[str]) -> None:
+    more = [f"There are {len(warnings) - 5} more."] if len(warnings) > 5 else []
+    if warnings:
+        tell(parent, "\n\n".join([*warnings[:5], *more]))
+
+
+def choose(parent: QWidget, text: str, *answers: str) -> int:
+    return _ask(parent, QMessageBox.Icon.Question, text, *answers)
+
+
+def confirm(parent: QWidget, text: str, verb: str, otherwise: str = "Cancel") -> bool:
+    return choose(parent, text, verb, otherwise) == 0
+
+
+def offer(parent: QWidget, text: str, verb: str) -> bool:
+    return _ask(parent, QMessageBox.Icon.Information, text, verb, "Close") == 0
+
+
+def confirm_or_cancel(parent: QWidget, text: str, verb: str) -> None:
+    if not confirm(parent, text, verb):
+        raise CancelledError("Cancelled.")
+
+
+@contextmanager
+def telling_errors(parent: QWidget) -> Iterator[None]:
+    try:
+        yield
+    except CancelledError:
+        pass
+    except SonarFuseError as error:
+        tell(parent, str(error))
+
+
+def without_flags(message: str) -> str:
+    """Messages name a command's option in brackets, which means nothing in the window."""
+    return re.sub(r" \(--[a-z-]+\)", "", message)
+
+
+def _ask(parent: QWidget, kind: QMessageBox.Icon, text: str, *answers: str) -> int:
+    """The place of the answer. The last is the safe one, which Enter and Esc give."""
+    box = QMessageBox(
+        kind, "SonarFuse", without_flags(text), parent=parent, textFormat=Qt.TextFormat.PlainText
+    )
+    roles = QMessageBox.ButtonRole
+    buttons = [box.addButton(answer, roles.AcceptRole) for answer in answers[:-1]]
+    box.setDefaultButton(box.addButton(answers[-1], roles.RejectRole))
+    box.exec()
+    box.deleteLater()
+    return next((n for n, b in enumerate(buttons) if b is box.clickedButton()), len(buttons))

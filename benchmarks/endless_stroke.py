@@ -1,6 +1,7 @@
 """Paint one more pixel of a project's first row every 20 ms, and print its column, until killed."""
 
 import itertools
+import os
 import sys
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from sonarfuse.store.manifest import Expert
 
 project = Path(sys.argv[1])
 QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(project / "settings"))
+# New settings, so that it opens in Fuse and the stroke starts while the kernels still load.
+settings = project / f"settings-{os.getpid()}"
+QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(settings))
 application = QApplication([])
 prepare(application)
 window = MainWindow()
@@ -26,6 +29,7 @@ bench, expert = window.page.bench, Expert("simulated-1", "simulated-1", simulate
 bench.change(lambda manifest: manifest.with_expert(expert))
 wait_until(lambda: bench.image is not None)
 bench.set_painter(expert)
+window.commands["annotate"].trigger()
 target, columns = bench.claim(expert.id), itertools.count()
 
 

@@ -20,6 +20,9 @@ from sonarfuse.store.lineage import Lineage
 
 FORMAT = 1
 MAX_BYTES = 1 << 30
+_FEW_CHUNKS = 512
+_AFRESH_EVERY = 1000  # revisions, since HDF5 can set a file's attributes only 65,535 times
+_INDEX_BYTES = 64  # about what HDF5 spends on finding a chunk
 
 
 class DamagedLayerError(Exception):
@@ -42,32 +45,56 @@ class LayerVersion:
 
 def digest(layer: Layer) -> str:
     """A hash of the layer's chunks. A chunk that goes missing would otherwise read as unpainted."""
-    content = hashlib.sha256(struct.pack("<2Q", *layer.shape))
+    parts = [struct.pack("<2Q", *layer.shape)]
     for key, chunk in sorted(layer.chunks.items()):
-        content.update(struct.pack("<3Q", *key, len(chunk)) + chunk)
-    return content.hexdigest()
+        parts += struct.pack("<3Q", *key, len(chunk)), chunk
+    # In one call, since each gives up the GIL, and a busy window is slow to hand it back.
+    return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
 def encode_layer(version: LayerVersion) -> bytes:
-    content, layer = io.BytesIO(), version.layer
+    shape = version.layer.shape
     # Tracking the order of attributes also lifts the limit on their size.
-    with h5py.File(content, "w", track_order=True) as file:
-        file.attrs.update(format=FORMAT, revision=version.revision, done=int(layer.done))
-        file.attrs["assisted"] = int(layer.assisted)
-        # Of fixed length, since HDF5 can hang on a damaged string of variable length.
-        file.attrs["lineage"] = np.bytes_(msgspec.json.encode(version.lineage))
-        file.attrs["sha256"] = np.bytes_(digest(layer))
-        codes = file.create_dataset(
+    with h5py.File.in_memory(track_order=True) as file:
+        file.create_dataset(
             "codes",
-            layer.shape,
+            shape,
             "u1",
             chunks=(CHUNK, CHUNK),
-            maxshape=tuple(max(side, CHUNK) for side in layer.shape),
+            maxshape=tuple(max(side, CHUNK) for side in shape),
             compression="gzip",
         )
-        for (row, col), chunk in layer.chunks.items():
-            codes.id.write_direct_chunk((row * CHUNK, col * CHUNK), chunk)
-    return content.getvalue()
+        return _completed(file, version, version.layer.chunks)
+
+
+def encode_successor(version: LayerVersion, before: Layer, content: bytes) -> bytes:
+    """As `encode_layer`, given the file's earlier ``content`` and the layer that it holds.
+
+    h5py gives up the GIL for each chunk that it writes, and a busy window is slow to hand it back.
+    A large layer would take seconds, so only its changed chunks are written, into a copy.
+    """
+    chunks, edit = version.layer.chunks, before.becoming(version.layer)
+    changed = {key: chunk for key, chunk in edit.items() if chunk is not None}
+    # HDF5 cannot remove a chunk, and does not use the room of a replaced one again.
+    is_compact = len(content) < 2 * sum(len(chunk) + _INDEX_BYTES for chunk in chunks.values())
+    is_worn = version.revision % _AFRESH_EVERY == 0 or not is_compact
+    if len(chunks) < _FEW_CHUNKS or len(changed) < len(edit) or is_worn:
+        return encode_layer(version)
+    with h5py.File.in_memory(content) as file:
+        return _completed(file, version, changed)
+
+
+def _completed(file: h5py.File, version: LayerVersion, chunks: dict[Key, bytes]) -> bytes:
+    layer, write = version.layer, file["codes"].id.write_direct_chunk
+    file.attrs.update(format=FORMAT, revision=version.revision, done=int(layer.done))
+    file.attrs["assisted"] = int(layer.assisted)
+    # Of fixed length, since HDF5 can hang on a damaged string of variable length.
+    file.attrs["lineage"] = np.bytes_(msgspec.json.encode(version.lineage))
+    file.attrs["sha256"] = np.bytes_(digest(layer))
+    for (row, col), chunk in chunks.items():
+        write((row * CHUNK, col * CHUNK), chunk)
+    file.flush()
+    return bytes(file.id.get_file_image())
 
 
 def decode_layer(content: bytes, shape: Shape) -> LayerVersion:

@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import BaseFileLock
@@ -20,6 +20,7 @@ from sonarfuse.store.layer_file import (
     NewerLayerError,
     decode_layer,
     encode_layer,
+    encode_successor,
 )
 from sonarfuse.store.lineage import Lineage, saved_in
 from sonarfuse.store.manifest import EXCLUSION, NO_DATA, Image, Manifest, new_id
@@ -31,6 +32,7 @@ Stamp = tuple[str | int, ...]
 @dataclass(frozen=True)
 class Stored(LayerVersion):
     stamp: Stamp
+    content: bytes = field(repr=False)  # of its file
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,12 @@ class Layers:
     def load(self, manifest: Manifest, image: Image, owner: str) -> Stored:
         """A layer that nobody has painted is empty; one whose file is lost or damaged is not."""
         if not (files := manifest.layer_files(image, owner)):
-            return Stored(Layer(image.ground.shape), {}, ())
+            return Stored(Layer(image.ground.shape), {}, (), b"")
         path, stamp = self._path(files[-1]), self._stamp(files[-1])
         which = f"{path}, {manifest.owner_name(owner)} on {image.name},"
         try:
-            version = _read(path, image)
+            content = _bytes(path)
+            version = decode_layer(content, image.ground.shape)
         except NewerLayerError as error:
             raise StorageError(f"{which} {error}; install a newer SonarFuse.") from error
         except (DamagedLayerError, FileNotFoundError) as error:
@@ -70,7 +73,7 @@ class Layers:
             raise UnsoundLayerError(f"{which} is {state}; {remedy}.") from error
         except OSError as error:
             raise StorageError(f"{which} cannot be read ({error.strerror}).") from error
-        return Stored(version.layer, version.lineage, stamp)
+        return Stored(version.layer, version.lineage, stamp, content)
 
     def previous(self, manifest: Manifest, image: Image, owner: str) -> LayerVersion | None:
         """The newest sound version before the one in use."""
@@ -117,9 +120,8 @@ class Layers:
         if before and after in (None, before.lineage):
             version = self._successor(manifest, before, layer)
             path = self._path(manifest.layer_files(image, owner)[-1])
-            with writing(path):
-                write_whole(_previous(path), path.read_bytes())
-            write_whole(path, encode_layer(version))
+            write_whole(_previous(path), before.content)
+            write_whole(path, encode_successor(version, before.layer, before.content))
             return Saved(version.lineage, self.stamp(manifest, image, owner), False)
         # There is no file yet, or one that must stay: it is damaged, or holds another's work.
         version = LayerVersion(layer, saved_in(after or {}, self._folder.path))
@@ -190,12 +192,8 @@ class Layers:
 def _first_sound(paths: Sequence[Path], image: Image) -> LayerVersion | None:
     for path in paths:
         with suppress(DamagedLayerError, OSError):
-            return _read(path, image)
+            return decode_layer(_bytes(path), image.ground.shape)
     return None
-
-
-def _read(path: Path, image: Image) -> LayerVersion:
-    return decode_layer(_bytes(path), image.ground.shape)
 
 
 def _bytes(path: Path) -> bytes:

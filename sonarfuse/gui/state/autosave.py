@@ -47,6 +47,7 @@ class Autosave(QObject):
         self._changes: list[Change] = []
         self._edited: list[OpenLayer] = []
         self._writing: list[OpenLayer] | None = None
+        self._overdue = False
         self.problem = ""
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._save)
@@ -85,7 +86,8 @@ class Autosave(QObject):
         self.state_changed.emit()
 
     def _save(self) -> None:
-        if self._writing is not None or not self.pending:
+        self._overdue = self._writing is not None
+        if self._overdue or not self.pending:
             return
         self._writing, self._edited = self._edited, []
         folder, changes = self._folder, list(self._changes)
@@ -104,6 +106,8 @@ class Autosave(QObject):
         self.problem = outcome.problem
         if self.pending:
             self._schedule()
+            if self._overdue and not self.problem:
+                self._timer.start(0)
         self.state_changed.emit()
         self.saved.emit()
         if outcome.refusal:

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QEnterEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QSpinBox
+from PySide6.QtWidgets import QApplication, QSpinBox
 
 from sonarfuse.annotation.legend import Certainty
 from tests.gui.driver import LEFT, PLAIN, click, pick, type_into
@@ -73,6 +74,17 @@ def test_typing_goes_to_the_name_and_then_keys_are_commands_again(user, project)
     QTest.keyClick(size, Qt.Key.Key_Return)
     assert user.page.annotate.easel.choices.size == 90
     assert user.window.focusWidget() is not size
+
+
+def test_a_passing_pointer_leaves_the_name_in_focus_in_an_inactive_window(new_user, project, qtbot):
+    user = new_user()
+    user.open(project.path)
+    other = new_user().window
+    other.activateWindow()
+    qtbot.waitUntil(other.isActiveWindow)
+    at = QPoint(50, 50)
+    QApplication.sendEvent(user.page.annotate.canvas, QEnterEvent(at, at, at))
+    assert user.window.focusWidget() is user.page.annotate.panel.who.name
 
 
 def test_fill_stops_at_paint_and_at_the_exclusion_mask(painter):

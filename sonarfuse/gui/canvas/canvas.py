@@ -218,7 +218,7 @@ class Canvas(QWidget):
 
     def enterEvent(self, event: QEnterEvent) -> None:
         # Space should pan without a click first, but typing must not be cut short.
-        focused = QApplication.focusWidget()
+        focused = self.window().focusWidget()  # also while another window is the active one
         number = focused.findChild(QLineEdit) if isinstance(focused, QAbstractSpinBox) else None
         if not (isinstance(focused, QLineEdit) or (number and number.isModified())):
             self.setFocus()

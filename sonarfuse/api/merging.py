@@ -73,9 +73,8 @@ class Item:
                 if self.taken
                 else ", so not taken unless you ask (--replace)"
             )
-        return (
-            f"{self.expert.name} on {self.image.name}: {what}{' (done)' * self.version.layer.done}"
-        )
+        done = " (marked done)" * self.version.layer.done
+        return f"{self.expert.name} on {self.image.name}{done}: {what}"
 
 
 @dataclass

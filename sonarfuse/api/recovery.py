@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from sonarfuse._base.errors import StorageError, UnsoundLayerError, counted
 from sonarfuse._base.files import make_folder, replacing
 from sonarfuse._base.progress import Progress, silent, tracked
 from sonarfuse.annotation.layer import Layer
-from sonarfuse.store.folder import ASSISTANTS, Folder
+from sonarfuse.store.folder import ASSISTANTS, LAYERS, Folder
 from sonarfuse.store.images import locate, open_image, seen_from, taken_in
 from sonarfuse.store.layer_file import LayerVersion
 from sonarfuse.store.layers import Layers
@@ -96,7 +96,7 @@ def copy_project(
                 version = mine.version
                 if mine.unsaved:
                     version = LayerVersion(version.layer, saved_in(version.lineage, target.path))
-                copy = store.added(copy, mine.image, mine.owner, version)
+                copy = store.amended(copy, mine.image, mine.owner, version)
                 lost.discard((mine.image.id, mine.owner))
         if copy.assistant:
             own = Path(ASSISTANTS, f"{copy.assistant.file}.h5")
@@ -106,18 +106,33 @@ def copy_project(
             else:
                 copy = replace(copy, assistant=None)
         draft.write_copied(copy)
-    missing = (
-        f"Your open work is saved, but {counted(len(lost), 'other layer')} could not be read. "
-        f"When {source.path} is back, copy the files of its layers folder that {target.path} lacks."
-    )
-    return [missing] if lost else []
+    return [*_shortfalls(source, target, len(lost))]
+
+
+def _shortfalls(source: Folder, copy: Folder, n_lost_layers: int) -> Iterator[str]:
+    if n_lost_layers:
+        yield (
+            f"Your open work is saved, but {counted(n_lost_layers, 'other layer')} could not be "
+            "read. Once you can, copy the files that the second of these folders lacks from the "
+            f"first:\n\n{source.path / LAYERS}\n{copy.path / LAYERS}"
+        )
+    if n_lost := sum(_found(copy, image) is None for image in copy.read().images):
+        yield (
+            f"The copy lacks {counted(n_lost, 'image')} until the old folder is back, or you use "
+            "Project > Find this image's file."
+        )
+
+
+def _found(folder: Folder, image: Image) -> Path | None:
+    try:
+        return locate(folder, image)
+    except (StorageError, OSError):
+        return None
 
 
 def _image_for(source: Folder, image: Image, draft: Folder, target: Folder, pack: bool) -> Image:
     """One that the project holds is copied. Any other is referred to where it is, or last was."""
-    try:
-        file = locate(source, image)
-    except (StorageError, OSError):
+    if (file := _found(source, image)) is None:
         old_place = image.last_seen or str(source.path / image.path)
         return image if pack else replace(image, last_seen=old_place)
     inside = file.is_relative_to(source.path)

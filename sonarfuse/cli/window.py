@@ -40,7 +40,8 @@ def demo(
 
     project = sonarfuse.Project.demo(folder)
     print(f"The sample project is in {project.path}.")
-    with progress_bar("Fusing (the first run also compiles)") as progress:
+    print("Fusing it. The first run also compiles, which may take a minute.", flush=True)
+    with progress_bar("Fusing") as progress:
         project.fuse(project.path / "fused", progress=part(progress, 0, 0.5))
         summary = project.report(project.path / "report", progress=part(progress, 0.5, 1))
     print_summary(summary, project.path / "report")

@@ -37,6 +37,8 @@ from sonarfuse.store.submission import SUFFIX as SUBMISSION
 
 Result = TypeVar("Result")
 
+_NO_IMAGE = "The project has no image yet; add one with File > Add images."
+
 
 class Errands(QObject):
     def __init__(self, page: QWidget, bench: Workbench) -> None:
@@ -66,7 +68,7 @@ class Errands(QObject):
             "merge": lambda: self.merge(
                 files.choose_files(page, "Choose submissions", "Submissions", [SUBMISSION])
             ),
-            "coverage": lambda: CoverageDialog(page, bench).ask(),
+            "coverage": self._coverage,
             "agreement": lambda: AgreementDialog(page, bench).ask(),
             "check": self._check,
         }
@@ -134,15 +136,22 @@ class Errands(QObject):
             MergeDialog(self._page, self._bench, paths).ask()
 
     def _pack(self) -> None:
+        self._need_an_image()
         dialog = PackDialog(self._page, self._bench)
         if dialog.ask():
-            text = f"Send the whole folder {dialog.out}. It opens as a project anywhere."
+            text = f"Send this whole folder, which opens as a project anywhere:\n\n“{dialog.out}”"
             self.offer(text, "Show it", dialog.out.parent)
+
+    def _coverage(self) -> None:
+        self._need_an_image()
+        CoverageDialog(self._page, self._bench).ask()
 
     def _submit(self) -> None:
         dialog = SubmitDialog(self._page, self._bench)
         if dialog.ask():
-            self.offer(f"Send {dialog.out} to the lead.", "Show it", dialog.out.parent)
+            self.offer(
+                f"Send this file to the lead:\n\n“{dialog.out}”", "Show it", dialog.out.parent
+            )
 
     def run(self, title: str, work: Callable[[Progress], Result]) -> Result:
         self._bench.hand_over()
@@ -150,8 +159,12 @@ class Errands(QObject):
 
     def shown_image(self) -> Image:
         if self._bench.image is None:
-            raise InputError("The project has no image yet; add one with File > Add images.")
+            raise InputError(_NO_IMAGE)
         return self._bench.image.record
+
+    def _need_an_image(self) -> None:
+        if not self._bench.manifest.images:
+            raise InputError(_NO_IMAGE)
 
     def _export_report(self) -> None:
         dialog = ExportDialog(self._page, self._bench, "report", self.shown_image())

@@ -37,6 +37,7 @@ class ImageList(QTreeWidget):
         self.currentItemChanged.connect(self._picked)
         bench.manifest_changed.connect(self._follow)
         bench.image_changed.connect(self._follow)
+        bench.layers_changed.connect(self._mark_shown)
         bench.autosave.saved.connect(self._recount)
         timer = QTimer(self)
         timer.timeout.connect(self._recount)
@@ -62,10 +63,15 @@ class ImageList(QTreeWidget):
         with QSignalBlocker(self):
             if (manifest.images, manifest.experts, self._names_hidden) != self._listed:
                 self._fill(manifest)
-            if shown := self._items.get(self._bench.wanted_image):
-                self.setCurrentItem(shown)
-                shown.setExpanded(True)
+        self._mark_shown()
+        if shown := self.currentItem():
+            shown.setExpanded(True)
         self._recount()
+
+    def _mark_shown(self) -> None:
+        if shown := self._items.get(self._bench.wanted_image):
+            with QSignalBlocker(self):
+                self.setCurrentItem(shown)
 
     def _fill(self, manifest: Manifest) -> None:
         self.clear()
@@ -84,7 +90,7 @@ class ImageList(QTreeWidget):
                 line.setTextAlignment(
                     1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
                 )
-                line.setToolTip(1, "The share that is painted; ✓ marks it as finished.")
+                line.setToolTip(1, "The share that is painted. ✓ is finished, and * assisted.")
                 line.setFlags(Qt.ItemFlag.ItemIsEnabled)
             item.setExpanded(len(manifest.images) <= _MOST_UNFOLDED)
         self._show(self._counted)
@@ -109,6 +115,8 @@ class ImageList(QTreeWidget):
 
 def _count(tally: CoverageTally, manifest: Manifest, progress: Progress) -> _Counted:
     return {
-        image.id: {expert: str(found) for expert, found in tally.of(manifest, image, step).items()}
+        image.id: {
+            expert: found.text("*") for expert, found in tally.of(manifest, image, step).items()
+        }
         for image, step in steps(manifest.images, progress)
     }

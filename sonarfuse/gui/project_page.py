@@ -155,6 +155,9 @@ class ProjectPage(QWidget):
         self._show_problem()
 
     def _show_problem(self) -> None:
+        if self.workspace.canvas.is_pressed:  # a banner would move the image under the brush
+            self._recheck.start()
+            return
         bench, unsaved = self.bench, self.bench.autosave.problem
         faults = (layer.fault for layer in (bench.image.layers.values() if bench.image else ()))
         own, damaged = self.workspace.problem(), next(filter(None, faults), "")

@@ -61,7 +61,8 @@ class Folder:
                 raise StorageError(f"{path} is missing; {self._remedy}.") from error
             if self._was_read:
                 raise StorageError(
-                    f"{self.path} is no longer there; check that its drive is connected."
+                    f"{self.path} is no longer there; connect its drive or, if it was moved or "
+                    "renamed, put it back."
                 ) from error
             raise InputError(
                 f"{self.path} is not a SonarFuse project, since it has no {MANIFEST}; "

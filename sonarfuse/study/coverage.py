@@ -21,9 +21,12 @@ class Coverage:
     assisted: bool = False
 
     def __str__(self) -> str:
+        return self.text(" assisted")
+
+    def text(self, assisted_mark: str) -> str:
         if self.share is None:
             return "unreadable"
-        return percent(self.share) + " assisted" * self.assisted + " ✓" * self.done
+        return percent(self.share) + assisted_mark * self.assisted + " ✓" * self.done
 
 
 def percent(share: float, decimals: int = 0) -> str:

@@ -153,7 +153,9 @@ class Driver:
 
         def look():
             dialog = QApplication.activeModalWidget()
-            if dialog is None or dialog in seen or isinstance(dialog, QProgressDialog):
+            if dialog and failures:  # or one that is left open would hang the test
+                dialog.reject()
+            if dialog is None or failures or dialog in seen or isinstance(dialog, QProgressDialog):
                 return
             if deaf_to_the_user():
                 return

@@ -58,7 +58,7 @@ def test_import_maps_values_asks_before_replacing_and_can_be_undone(painter, pro
         painter.page.errands.take_dropped([tmp_path / "masks" / "line.png"])
     painter.settle()
     assert painter.classes()[[10, 100, 100], [10, 100, 300]].tolist() == [2, 0, 4]
-    with painter.answering(accept):
+    with painter.answering(accept, press("Go back")):
         painter.command("restore")
     painter.settle()
     assert painter.classes()[[10, 100, 100], [10, 100, 300]].tolist() == [0, 1, 0]

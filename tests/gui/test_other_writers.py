@@ -14,7 +14,7 @@ from sonarfuse._base.errors import StorageError
 from sonarfuse.gui.dialogs.legend import LegendDialog
 from sonarfuse.store.folder import Folder
 from tests.gui.conftest import SHAPE
-from tests.gui.driver import accept, click, type_into
+from tests.gui.driver import accept, click, press, type_into
 from tests.project.survey import layer_path
 
 
@@ -62,7 +62,7 @@ def test_a_save_keeps_the_version_that_came_while_its_lock_was_lost(painter, pro
     assert on_disk(project) == [1, 1]
     assert "Something else changed" in painter.page.banner.text()
     stroke(painter, 300)
-    with painter.answering(accept):
+    with painter.answering(accept, press("Go back")):
         click(painter.page.banner.button)
     assert on_disk(project) == [4, 4]
 

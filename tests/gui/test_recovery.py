@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QFileDialog
 
-from sonarfuse import Project
+from sonarfuse import Project, SonarFuseError
 from sonarfuse.gui.crash import CrashHandler
 from tests.gui.driver import accept, click, press, type_into
 from tests.project.survey import layer_path
@@ -66,6 +66,8 @@ def test_work_that_cannot_be_saved_goes_to_another_place(
     painter.settle()
     rescued = Project(tmp_path / "rescued")
     assert rescued.check() == []
+    with pytest.raises(SonarFuseError, match="nothing to go back to"):
+        rescued.revert(expert="simulated-1", image="line")
     labels = rescued.layer("simulated-1", "line")[0]
     assert labels[50, 300] == 1 and np.array_equal(labels[painted > 0], painted[painted > 0])
     if fault != "vanished":
@@ -84,7 +86,7 @@ def test_a_copy_names_the_layers_that_it_could_not_read(user, tmp_path):
     heard = []
     with user.answering(press("Save elsewhere…"), into(tmp_path / "copy"), press("OK", heard)):
         assert user.window.close_project()
-    assert "3 other layers could not be read" in heard[0]
+    assert "3 other layers could not be read" in heard[0] and "lacks 2 images" in heard[0]
     copy = Project(tmp_path / "copy")
     assert len(copy.check()) == 3 + 2
     shutil.move(tmp_path / "unplugged", sample.path)
@@ -179,3 +181,35 @@ def test_a_click_lands_on_the_pixel_under_the_pointer_at_any_scale(scale):
     words = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
     said = subprocess.run(words, env=environment, capture_output=True, text=True)
     assert said.returncode == 0, said.stdout
+
+
+def test_a_banner_waits_for_the_end_of_the_stroke(painter, project, monkeypatch):
+    painter.mouse(QEvent.Type.MouseButtonPress, (100, 100))
+    view = painter.canvas.view
+    refuse_writes(monkeypatch, project.path, errno.ENOSPC)
+    painter.mouse(QEvent.Type.MouseMove, (100, 200))
+    painter.settle()
+    assert painter.bench.autosave.problem and painter.canvas.view == view
+    painter.mouse(QEvent.Type.MouseButtonRelease, (100, 200))
+    assert "not saved" in painter.page.banner.text()
+    monkeypatch.undo()
+
+
+def test_a_damaged_layer_hides_only_the_disputes_of_its_image(user, tmp_path):
+    sample = Project.demo(tmp_path / "sample")
+    elsewhere = sample.disputes(images=["simulated-scene"])
+    layer_path(sample, "simulated-1", "glen-canyon").write_bytes(b"cut")
+    user.open(sample.path)
+    assert "No two experts" not in user.page.fuse.conflict.totals.text()
+    user.command("review")
+    user.settle()
+    assert len(user.page.review.queue.disputes) == len(elsewhere) > 0
+    assert user.page.review.panel.tally.text().endswith("or more")
+    assert "damaged" in user.page.banner.text()
+
+
+def test_the_list_marks_the_shown_image_while_the_folder_is_away(lead, tmp_path):
+    shutil.move(tmp_path / "sample", tmp_path / "unplugged")
+    lead.page.images.setCurrentItem(lead.page.images.topLevelItem(1))
+    lead.settle()
+    assert lead.page.images.currentItem().text(0) == lead.bench.image.record.name == "glen-canyon"

@@ -27,7 +27,7 @@ def test_a_study_from_packs_to_report(run):
         assert Path(f"{number}.sonarfuse").stat().st_size < 5000
     files = [f"{number}.sonarfuse" for number in (1, 2, 3)]
     assert "3 layers would change" in run("merge", "lead", *files, "--dry-run").out
-    assert "simulated-3 on a: a new layer (done)" in run("merge", "lead", *files).out
+    assert "simulated-3 on a (marked done): a new layer" in run("merge", "lead", *files).out
     merged = contents(lead.path)
     assert "0 layers changed" in run("merge", "lead", *files).out
     assert contents(lead.path) == merged

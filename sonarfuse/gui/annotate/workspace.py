@@ -52,7 +52,7 @@ class AnnotateWorkspace(Workspace):
         easel.changed.connect(self.canvas.update)
         for signal in (bench.image_changed, bench.painter_changed):
             signal.connect(self._take_tool)
-        bench.painter_changed.connect(self._focus_canvas)
+        bench.painter_changed.connect(self._welcome_painter)
         bench.layers_changed.connect(self._follow_history)
         self._protect()
 
@@ -104,9 +104,11 @@ class AnnotateWorkspace(Workspace):
         self._follow_view()
         self._follow_history()
 
-    def _focus_canvas(self) -> None:
+    def _welcome_painter(self) -> None:
         if self._bench.painter:
             self.canvas.setFocus()
+        else:  # or the next expert would state this one's certainty unawares
+            self.easel.choose(level=Certainty.SURE)
 
     def _follow_view(self) -> None:
         self.smart.follow(self.canvas.view if self._active and self._tool_name == "smart" else None)

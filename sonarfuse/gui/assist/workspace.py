@@ -122,7 +122,7 @@ class AssistWorkspace(Workspace):
             place = self._place = self._places[number]
             self._bench.show_image(place.image.id)
             self._bench.refresh(wait=True)
-            self._scene.viewport.frame(place.box.grown(place.box.shape[0]), self.canvas.size())
+            self._scene.viewport.frame(place.box.grown(place.box.shape[0]))
 
     def _take_tool(self) -> None:
         action = self._commands["accept"]

@@ -104,6 +104,10 @@ class Canvas(QWidget):
     def view(self) -> View:
         return self._viewport.view(self.size(), self.devicePixelRatioF())
 
+    @property
+    def is_pressed(self) -> bool:
+        return self._pressed_at is not None
+
     def set_tool(self, tool: Tool) -> None:
         self._own_tool = tool
         self.lend_tool(self._lent_tool)

@@ -83,7 +83,8 @@ class Viewport(QObject):
         self._shape: Shape = (1, 1)
         self._aspect = 1.0  # a pixel's height on screen, over its width
         self._centre: Point = (0.0, 0.0)
-        self._zoom: float | None = None  # None fits the image to each canvas
+        self._zoom: float | None = None  # None fits the framed part to each canvas
+        self._framed = self._shape
 
     def show(self, shape: Shape, aspect: float) -> None:
         if (shape, aspect) != (self._shape, self._aspect):
@@ -91,19 +92,17 @@ class Viewport(QObject):
             self.fit()
 
     def fit(self) -> None:
-        self._centre, self._zoom = (self._shape[0] / 2, self._shape[1] / 2), None
-        self.changed.emit()
+        self.frame(Box.of(self._shape))
 
-    def frame(self, box: Box, size: QSize) -> None:
-        """Show a box with some of its surroundings, in a canvas of this size."""
+    def frame(self, box: Box) -> None:
+        """Show a box with some of its surroundings."""
         box = box.grown(max(box.shape) // 8 + _SURROUNDINGS) & Box.of(self._shape)
-        rows, cols = box.shape
         self._centre = ((box.top + box.bottom) / 2, (box.left + box.right) / 2)
-        self._zoom = min(size.width() / cols, size.height() / (rows * self._aspect))
+        self._zoom, self._framed = None, box.shape
         self.changed.emit()
 
     def view(self, size: QSize, ratio: float) -> View:
-        zoom = self._zoom or self._fitting(size)
+        zoom = self._zoom or self._fitting(self._framed, size)
         scale = (zoom * self._aspect, zoom)
         corner = (
             self._centre[0] - size.height() / 2 / scale[0],
@@ -113,7 +112,7 @@ class Viewport(QObject):
 
     def move(self, view: View, held: Point, to: QPointF, factor: float = 1.0) -> None:
         """Zoom by ``factor``, and bring the image's point ``held`` to a place in the widget."""
-        fitting = self._fitting(view.size)
+        fitting = self._fitting(self._shape, view.size)
         zoom = min(max(view.scale[1] * factor, min(fitting / 2, 1)), max(_MOST_ZOOM, fitting))
         row = held[0] + (view.size.height() / 2 - to.y()) / (zoom * self._aspect)
         col = held[1] + (view.size.width() / 2 - to.x()) / zoom
@@ -121,6 +120,6 @@ class Viewport(QObject):
         self._zoom = zoom
         self.changed.emit()
 
-    def _fitting(self, size: QSize) -> float:
+    def _fitting(self, shape: Shape, size: QSize) -> float:
         width, height = max(size.width() - 16, 1), max(size.height() - 16, 1)
-        return min(width / self._shape[1], height / (self._shape[0] * self._aspect))
+        return min(width / shape[1], height / (shape[0] * self._aspect))

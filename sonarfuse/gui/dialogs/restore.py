@@ -14,7 +14,7 @@ from sonarfuse.gui import widgets as w
 from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
-from sonarfuse.store.manifest import Manifest
+from sonarfuse.store.manifest import Expert, Image, Manifest
 
 
 class RestoreDialog(Dialog):
@@ -36,6 +36,7 @@ class RestoreDialog(Dialog):
         self._bench.hand_over()
         self._choices[self.choices.currentRow()][1]()
         self._bench.refresh()
+        self._bench.notice.emit("Restored.")
 
     def _mending(self, layer: Unsound) -> tuple[str, Callable[[], object]]:
         def mend() -> None:
@@ -50,25 +51,34 @@ class RestoreDialog(Dialog):
         how = "from its previous version" if layer.recoverable else "with no earlier version"
         return f"Damaged: {layer.title}, {how}", mend
 
+    def _revert(self, expert: Expert, image: Image) -> None:
+        question = (
+            f"Take the layer of {expert.name} on {image.name} back to what it was before it was "
+            "last replaced, as by an import or a merge?\n\nAll that came since is set aside, and "
+            "restoring once more brings it back."
+        )
+        messages.confirm_or_cancel(self, question, "Go back")
+        revert_layers(self._bench.folder, expert, [image])
+
     def _restorable(self) -> Iterator[tuple[str, Callable[[], object]]]:
         manifest, folder = self._bench.manifest, self._bench.folder
         for image in manifest.images:
             for expert in manifest.experts:
                 if len(manifest.layer_files(image, expert.id)) > 1:
-                    text = f"The layer of {expert.name} on {image.name} that was last replaced"
-                    yield text, partial(revert_layers, folder, expert, [image])
+                    text = f"Replaced: the earlier layer of {expert.name} on {image.name}"
+                    yield text, partial(self._revert, expert, image)
         for image in manifest.all_images:
             if image.removed:
                 change = partial(Manifest.changing_image, image_id=image.id, removed=False)
-                yield f"The image {image.name}", partial(folder.update, change)
+                yield f"Removed: the image {image.name}", partial(folder.update, change)
         for expert in manifest.all_experts:
             if expert.removed:
                 change = partial(Manifest.changing_expert, expert_id=expert.id, removed=False)
-                yield f"The expert {expert.name}", partial(folder.update, change)
+                yield f"Removed: the expert {expert.name}", partial(folder.update, change)
         for entry in manifest.legend.entries:
             if entry.removed:
                 change = partial(_with_entry, entry=entry)
-                yield f"The class {entry.name}", partial(folder.update, change)
+                yield f"Removed: the class {entry.name}", partial(folder.update, change)
 
 
 def _with_entry(manifest: Manifest, entry: Entry) -> Manifest:

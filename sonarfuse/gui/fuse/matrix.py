@@ -140,7 +140,8 @@ class ConflictPanel(QWidget):
         for widget in (self.pairs, self.heat_map, self._axes):
             widget.setVisible(bool(conflicts))
         if shown is None or not conflicts:
-            self.totals.setText("No two experts have painted the same tile of this image yet.")
+            apart = "No two experts have painted the same tile of this image yet."
+            self.totals.setText(apart if shown else "The matrix appears with the map.")
             return
         names = [expert.name for expert in shown.fusion.experts]
         self.pairs.offer((f"{names[e]} and {names[f]}", (e, f)) for e, f in conflicts)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from sonarfuse._base.errors import SonarFuseError
+from sonarfuse._base.errors import StorageError
 from sonarfuse._base.progress import Progress, steps
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import Worker
@@ -20,6 +20,7 @@ class _Examined:
     source: object  # all that the findings depend on
     disputes: list[Dispute]
     outdated_rulings: set[str]
+    fault: str = ""
 
 
 class DisputeQueue(QObject):
@@ -51,13 +52,13 @@ class DisputeQueue(QObject):
             self.worker.supersede(
                 lambda progress: _examine(study.in_plainest_terms(), examined, progress),
                 self._take,
-                lambda error: self._take([], error),
+                lambda error: self._take([_Examined(None, [], set(), str(error))]),
             )
 
-    def _take(self, images: list[_Examined], error: SonarFuseError | None = None) -> None:
+    def _take(self, images: list[_Examined]) -> None:
         found = sorted((d for image in images for d in image.disputes), key=lambda d: d.rank)
         outdated = {ruling for image in images for ruling in image.outdated_rulings}
-        state = found, outdated, str(error or ""), True
+        state = found, outdated, next((image.fault for image in images if image.fault), ""), True
         if state != (self.disputes, self.outdated_rulings, self.problem, self.ready):
             self.disputes, self.outdated_rulings, self.problem, self.ready = state
             self.changed.emit()
@@ -70,7 +71,11 @@ def _examine(study: Study, known: dict[str, _Examined], progress: Progress) -> l
         common = (image, study.settings, study.experts, manifest.legend)
         source = (*common, store.stamps(manifest, image), manifest.rulings_on(image))
         if image.id not in known or known[image.id].source != source:
-            fusion = study.fuse(image, step)
+            try:
+                fusion = study.fuse(image, step)
+            except StorageError as error:  # the other images can still be reviewed
+                known[image.id] = _Examined(None, [], set(), str(error))
+                continue
             outdated = fusion.labels.outdated_rulings()
             known[image.id] = _Examined(source, find_disputes(fusion).foremost, outdated)
     return [known[image.id] for image in study.images]

@@ -100,7 +100,9 @@ class ReviewWorkspace(Workspace):
         panel.slivers.setText(
             f"Include {counted(sum(d.sliver for d in self.queue.disputes), 'sliver')}"
         )
-        panel.tally.setText(f"{sum(not d.settled for d in wanted):,} of {len(wanted):,} open")
+        tally = f"{sum(not d.settled for d in wanted):,} of {len(wanted):,} open"
+        known = ", or more" if self.queue.problem else ""
+        panel.tally.setText(tally + known if self.queue.ready else "")
         outdated = len(self.queue.outdated_rulings)
         panel.tabs.setTabText(
             1, f"Rulings ({outdated} to look at again)" if outdated else "Rulings"
@@ -124,7 +126,7 @@ class ReviewWorkspace(Workspace):
         panel.verdicts[Verdict.EXPERT].setEnabled(panel.expert.count() > 0)
         if subject and desk.area is not None:
             panel.subject.setText(subject.text)
-        elif self.queue.ready and not self.queue.disputes:
+        elif self.queue.ready and not (self.queue.disputes or self.queue.problem):
             panel.subject.setText("There is no dispute: no two experts favour different classes.")
         else:
             panel.subject.setText("Choose a dispute, or draw an area, to rule on.")
@@ -138,11 +140,11 @@ class ReviewWorkspace(Workspace):
         self._key.show_key("Classes", [*key, list(decision_categories(legend).values())[-1]])
         if subject and subject is not self._focused and desk.area is not None:
             self._focused = subject
-            QTimer.singleShot(0, self, self._bring_into_view)  # once the canvases have their size
+            QTimer.singleShot(0, self, self._bring_into_view)  # once the scene has its image
 
     def _bring_into_view(self) -> None:
         if self.desk.subject and self.desk.subject.focus and self.desk.area is not None:
-            self._scene.viewport.frame(self.desk.subject.focus, self.canvas.size())
+            self._scene.viewport.frame(self.desk.subject.focus)
 
     def _step(self, direction: int, quietly: bool = False) -> None:
         """To the next open dispute, round the end of the list if need be."""

@@ -237,6 +237,9 @@ class Workbench(QObject):
 
     def _cannot_read(self, error: SonarFuseError) -> None:
         self.problem = str(error)
+        if self.image is not None and self.wanted_image != self.image.record.id:
+            self.wanted_image = self.image.record.id
+            self.notice.emit("No other image can be shown until the project can be read.")
         self.layers_changed.emit()
 
     def _open_layer(self, layer: Layer) -> OpenLayer:

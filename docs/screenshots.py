@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, QSettings, Qt
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -36,8 +36,10 @@ def tour(window: MainWindow, sample: Project) -> None:
     page.review.panel.reason.setText("Only the brightness differs; take a grab here")
     shoot(window, "review")
     window.commands["train"].trigger()
+    window.commands["fit"].trigger()
     shoot(window, "assistant")
-    QTest.mouseClick(page.assist.canvas, Qt.MouseButton.LeftButton, pos=QPoint(577, 180))
+    between_classes = page.assist.canvas.view.to_widget((560, 1450)).toPoint()
+    QTest.mouseClick(page.assist.canvas, Qt.MouseButton.LeftButton, pos=between_classes)
     shoot(window, "assistant")
     pack = sample.pack(expert="simulated-4", out=sample.path.with_name("pack"))
     pack.import_(sample.path / "truth", expert="simulated-4")

@@ -101,7 +101,8 @@ class ImageList(QTreeWidget):
 
     def _recount(self) -> None:
         tally, manifest = self._tally, self._bench.manifest
-        if self._bench.image is not None:  # until then, the time is better spent on showing it
+        # Until then, the time is better spent on showing the image, or on the brush.
+        if self._bench.image is not None and not self._bench.autosave.pending:
             self._worker.supersede(lambda p: _count(tally, manifest, p), self._show)
 
     def _show(self, counted: _Counted) -> None:

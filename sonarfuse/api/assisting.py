@@ -1,5 +1,6 @@
 """Training an assistant, and predicting a project's images with one."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from itertools import chain
@@ -70,3 +71,14 @@ def _predict(study: Study, image: Image, progress: Progress) -> tuple[Prediction
     folder, legend, threshold = study.folder, study.manifest.legend, study.settings.threshold
     validity = Layers(folder).validity(study.manifest, image)
     return study.assistant().predict(folder, image, legend, validity, threshold, progress), validity
+
+
+def mixed_results(written: list[Path]) -> Iterator[str]:
+    """`fuse` and `predict` share the names of some files."""
+    for file in (path for path in written if path.suffix == ".h5"):
+        if all(file.with_name(f"{file.stem}_{x}.tif").exists() for x in ("decision", "prediction")):
+            yield (
+                f"{file.parent} has results of both fusion and the assistant, and the later "
+                "replaced some of the earlier; give each a folder of its own."
+            )
+            return

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -224,7 +224,7 @@ class Project:
         job = partial(write_deliverables, polygons=GisFormat.parse(polygons), csv=csv)
         with self._delivering(out) as (stage, written):
             for_each_image(job, study, stage, scheduler, progress)
-        _warn(_mixed_results(written))
+        _warn(assisting.mixed_results(written))
         return written
 
     def report(
@@ -324,7 +324,7 @@ class Project:
         with self._delivering(out) as (stage, written):
             gis_format = GisFormat.parse(polygons)
             _warn(assisting.write_predictions(study, stage, gis_format, scheduler, progress))
-        _warn(_mixed_results(written))
+        _warn(assisting.mixed_results(written))
         return written
 
     @staticmethod
@@ -348,17 +348,6 @@ class Project:
 
 def _paths(given: Paths) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(p) for p in given]
-
-
-def _mixed_results(written: list[Path]) -> Iterator[str]:
-    """`fuse` and `predict` share the names of some files."""
-    for file in (path for path in written if path.suffix == ".h5"):
-        if all(file.with_name(f"{file.stem}_{x}.tif").exists() for x in ("decision", "prediction")):
-            yield (
-                f"{file.parent} has results of both fusion and the assistant, and the later "
-                "replaced some of the earlier; give each a folder of its own."
-            )
-            return
 
 
 def _warn(messages: Iterable[str]) -> None:

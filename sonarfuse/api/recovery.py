@@ -82,12 +82,15 @@ def copy_project(
     source: Folder, manifest: Manifest, held: Sequence[Held], target: Folder, progress: Progress
 ) -> list[str]:
     """Write a project of what is in memory and what can still be read. Returns the warnings."""
-    lost = set[tuple[str, str]]()
+    lost, n_lost_images = set[tuple[str, str]](), 0
     with target.drafted("the copy") as draft:
         make_folder(draft.path)
         copy, store = manifest, Layers(draft)
         for image in tracked(manifest.all_images, progress):
-            copy = copy.with_image(_image_for(source, image, draft, target, bool(manifest.pack)))
+            found = _found(source, image)
+            n_lost_images += found is None and not image.removed
+            placed = _image_for(source, image, found, draft, target, bool(manifest.pack))
+            copy = copy.with_image(placed)
             for owner, files in manifest.layers.get(image.id, {}).items():
                 if not Layers(source).copy_to(store, files):
                     lost.add((image.id, owner))
@@ -106,20 +109,22 @@ def copy_project(
             else:
                 copy = replace(copy, assistant=None)
         draft.write_copied(copy)
-    return [*_shortfalls(source, target, len(lost))]
+    return [*_shortfalls(source, target, len(lost), n_lost_images)]
 
 
-def _shortfalls(source: Folder, copy: Folder, n_lost_layers: int) -> Iterator[str]:
+def _shortfalls(
+    source: Folder, copy: Folder, n_lost_layers: int, n_lost_images: int
+) -> Iterator[str]:
     if n_lost_layers:
         yield (
             f"Your open work is saved, but {counted(n_lost_layers, 'other layer')} could not be "
             "read. Once you can, copy the files that the second of these folders lacks from the "
             f"first:\n\n{source.path / LAYERS}\n{copy.path / LAYERS}"
         )
-    if n_lost := sum(_found(copy, image) is None for image in copy.read().images):
+    if n_lost_images:
         yield (
-            f"The copy lacks {counted(n_lost, 'image')} until the old folder is back, or you use "
-            "Project > Find this image's file."
+            f"The copy lacks {counted(n_lost_images, 'image')} until the old folder is back, "
+            "or you use Project > Find this image's file."
         )
 
 
@@ -130,9 +135,11 @@ def _found(folder: Folder, image: Image) -> Path | None:
         return None
 
 
-def _image_for(source: Folder, image: Image, draft: Folder, target: Folder, pack: bool) -> Image:
+def _image_for(
+    source: Folder, image: Image, file: Path | None, draft: Folder, target: Folder, pack: bool
+) -> Image:
     """One that the project holds is copied. Any other is referred to where it is, or last was."""
-    if (file := _found(source, image)) is None:
+    if file is None:
         old_place = image.last_seen or str(source.path / image.path)
         return image if pack else replace(image, last_seen=old_place)
     inside = file.is_relative_to(source.path)

@@ -28,8 +28,9 @@ from sonarfuse.gui.messages import telling_errors
 
 STYLE = """
 QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
-QToolButton:checked { background: rgba(48, 140, 198, 70); border: 1px solid #308cc6; }
-QToolButton:checked { border-radius: 3px; }
+QToolButton:checked {
+    background: rgba(48, 140, 198, 70); border: 1px solid #308cc6; border-radius: 3px;
+}
 QCheckBox::indicator:unchecked, QRadioButton::indicator:unchecked {
     width: 12px; height: 12px; border: 1px solid #8a8a8a; background: palette(base);
 }

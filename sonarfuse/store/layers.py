@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import BaseFileLock
@@ -32,7 +32,6 @@ Stamp = tuple[str | int, ...]
 @dataclass(frozen=True)
 class Stored(LayerVersion):
     stamp: Stamp
-    content: bytes = field(repr=False)  # of its file
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,13 @@ class Layers:
 
     def load(self, manifest: Manifest, image: Image, owner: str) -> Stored:
         """A layer that nobody has painted is empty; one whose file is lost or damaged is not."""
-        if not (files := manifest.layer_files(image, owner)):
-            return Stored(Layer(image.ground.shape), {}, (), b"")
+        if not manifest.layer_files(image, owner):
+            return Stored(Layer(image.ground.shape), {}, ())
+        return self._read(manifest, image, owner)[0]
+
+    def _read(self, manifest: Manifest, image: Image, owner: str) -> tuple[Stored, bytes]:
+        """The layer, and the very bytes that it was decoded from."""
+        files = manifest.layer_files(image, owner)
         path, stamp = self._path(files[-1]), self._stamp(files[-1])
         which = f"{path}, {manifest.owner_name(owner)} on {image.name},"
         try:
@@ -73,7 +77,7 @@ class Layers:
             raise UnsoundLayerError(f"{which} is {state}; {remedy}.") from error
         except OSError as error:
             raise StorageError(f"{which} cannot be read ({error.strerror}).") from error
-        return Stored(version.layer, version.lineage, stamp, content)
+        return Stored(version.layer, version.lineage, stamp), content
 
     def previous(self, manifest: Manifest, image: Image, owner: str) -> LayerVersion | None:
         """The newest sound version before the one in use."""
@@ -116,12 +120,12 @@ class Layers:
         ``after`` is the lineage that it was edited from, by default that of its file.
         """
         manifest = self._folder.read()
-        before = self._sound(manifest, image, owner)
+        before, content = self._sound(manifest, image, owner)
         if before and after in (None, before.lineage):
             version = self._successor(manifest, before, layer)
             path = self._path(manifest.layer_files(image, owner)[-1])
-            write_whole(_previous(path), before.content)
-            write_whole(path, encode_successor(version, before.layer, before.content))
+            write_whole(_previous(path), content)
+            write_whole(path, encode_successor(version, before.layer, content))
             return Saved(version.lineage, self.stamp(manifest, image, owner), False)
         # There is no file yet, or one that must stay: it is damaged, or holds another's work.
         version = LayerVersion(layer, saved_in(after or {}, self._folder.path))
@@ -130,35 +134,38 @@ class Layers:
 
     def replaced(self, manifest: Manifest, image: Image, owner: str, layer: Layer) -> Manifest:
         """As `added`, for a layer that is made here and follows whichever is there."""
-        before = self._sound(manifest, image, owner) or self.previous(manifest, image, owner)
+        before = self._sound(manifest, image, owner)[0] or self.previous(manifest, image, owner)
         return self.added(manifest, image, owner, self._successor(manifest, before, layer))
 
     def added(
         self, manifest: Manifest, image: Image, owner: str, version: LayerVersion
     ) -> Manifest:
         """Write a new file for the layer. It takes effect only when the result is written too."""
-        file = new_id()
-        with writing(self._folder.path):
-            self._path(file).parent.mkdir(exist_ok=True)
-        write_whole(self._path(file), encode_layer(version))
+        file = self._new_file(encode_layer(version))
         return manifest.with_layer_files(image, owner, (*manifest.layer_files(image, owner), file))
 
     def amended(
         self, manifest: Manifest, image: Image, owner: str, version: LayerVersion
     ) -> Manifest:
         """As `added`, but the file in use leaves the list: it is nothing to go back to."""
-        earlier = manifest.with_layer_files(image, owner, manifest.layer_files(image, owner)[:-1])
-        manifest = self.added(earlier, image, owner, version)
-        path = self._path(manifest.layer_files(image, owner)[-1])
-        write_whole(_previous(path), encode_layer(version))
-        return manifest
+        earlier, content = manifest.layer_files(image, owner)[:-1], encode_layer(version)
+        file = self._new_file(content)
+        write_whole(_previous(self._path(file)), content)
+        return manifest.with_layer_files(image, owner, (*earlier, file))
 
-    def _sound(self, manifest: Manifest, image: Image, owner: str) -> Stored | None:
+    def _new_file(self, content: bytes) -> str:
+        file = new_id()
+        with writing(self._folder.path):
+            self._path(file).parent.mkdir(exist_ok=True)
+        write_whole(self._path(file), content)
+        return file
+
+    def _sound(self, manifest: Manifest, image: Image, owner: str) -> tuple[Stored | None, bytes]:
         """None if its file is damaged, or there is none. A passing fault is raised."""
         with suppress(UnsoundLayerError):
             if manifest.layer_files(image, owner):
-                return self.load(manifest, image, owner)
-        return None
+                return self._read(manifest, image, owner)
+        return None, b""
 
     def _successor(
         self, manifest: Manifest, before: LayerVersion | None, layer: Layer

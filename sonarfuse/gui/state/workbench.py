@@ -41,7 +41,7 @@ class Workbench(QObject):
         self.wanted_image = ""  # the id of the image that is shown, or will be once it is read
         self.problem = ""  # why the project cannot be read just now
         self.clash = ""  # what to say until the user moves on, after two versions of a layer met
-        self.unwritable = False  # whether that is why the last claim on a layer failed
+        self.unwritable = False  # whether the last claim on a layer found no way to write
         self._painter = self._history_of = self.manifest.pack.expert if self.manifest.pack else ""
         self._visited: dict[str, OpenImage] = {}  # kept for their undo steps
         self._disk = Worker(self)

@@ -5,6 +5,7 @@ Threads are enough, since kernels, zlib and GDAL release the GIL.
 
 import os
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -65,7 +66,9 @@ def streamed(
         return work(items[number], partial(report, number))
 
     ahead: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(n_threads) as pool:
+    # rasterio, shapely and Numba swap the process's warning filters for a moment. Two threads that
+    # overlap in this can leave every warning silenced, so the filters are put back afterwards.
+    with warnings.catch_warnings(), ThreadPoolExecutor(n_threads) as pool:
         try:
             for number in range(len(items)):
                 due = range(number + len(ahead), min(number + 4 * n_threads, len(items)))

@@ -43,10 +43,12 @@ def write_predictions(
     predictor, job = study.assistant(), partial(_write_prediction, polygons=polygons)
     places = for_each_image(job, study, out, scheduler, progress)
     write_places(out / "where_to_paint.csv", most_needed([*chain(*places)]))
-    theirs, ours = predictor.assistant.tile, study.settings.tile
-    return [f"The maps have the assistant's tiles of {theirs} pixels, not {ours}."] * (
-        theirs != ours
-    )
+    return [*other_tiles(predictor.assistant.tile, study.settings.tile)]
+
+
+def other_tiles(theirs: int, ours: int) -> Iterator[str]:
+    if theirs != ours:
+        yield f"The maps have the assistant's tiles of {theirs} pixels, not {ours}."
 
 
 def where_to_paint(study: Study, progress: Progress) -> list[PlaceToPaint]:

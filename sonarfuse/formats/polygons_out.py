@@ -1,6 +1,7 @@
 """Writing features for a GIS."""
 
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,11 @@ from rasterio.crs import CRS
 from sonarfuse._base.arrays import Array
 from sonarfuse._base.files import write_whole, writing
 from sonarfuse._base.options import GisFormat
-from sonarfuse._base.quiet import ignoring
 from sonarfuse.formats.ground import Ground
 
 _DRIVERS = {GisFormat.GPKG: "GPKG", GisFormat.SHP: "ESRI Shapefile", GisFormat.GEOJSON: "GeoJSON"}
+
+warnings.filterwarnings("ignore", "'crs' was not", module=__name__)  # a waterfall has none
 
 
 def write_features(
@@ -39,7 +41,7 @@ def write_features(
             crs = f"EPSG:{code}"
         else:
             options = {"RFC7946": "YES", "COORDINATE_PRECISION": "10"}
-    with writing(path), tempfile.TemporaryDirectory() as scratch, ignoring("'crs' was not"):
+    with writing(path), tempfile.TemporaryDirectory() as scratch:
         pyogrio.raw.write(
             Path(scratch) / f"features{path.suffix}",
             shapely.to_wkb(shapely.orient_polygons(on_map)),

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 
 from sonarfuse._base.errors import InputError, NameTakenError, counted
 from sonarfuse._base.progress import Progress
-from sonarfuse.api import adding, reading
+from sonarfuse.api import adding, assisting, reading
 from sonarfuse.api.project import Project
 from sonarfuse.formats import features, raster_file
 from sonarfuse.formats.features import ChoiceNeededError
@@ -182,7 +182,7 @@ class Errands(QObject):
                 "Writing maps",
                 lambda p: project.fuse(out, images=images, polygons=polygons, csv=csv, progress=p),
             )
-            self.offer(f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out)
+            self.offer_written(written, out)
 
     def _export_layers(self) -> None:
         dialog = ExportDialog(self._page, self._bench, "layers", self.shown_image())
@@ -191,7 +191,12 @@ class Errands(QObject):
             written = self.run(
                 "Writing layers", lambda p: project.export(expert=name, out=out, progress=p)
             )
-            self.offer(f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out)
+            self.offer_written(written, out)
+
+    def offer_written(self, written: list[Path], out: Path, *warnings: str) -> None:
+        done = f"Wrote {counted(len(written), 'file')} to {out}."
+        text = "\n\n".join([done, *warnings, *assisting.mixed_results(written)])
+        self.offer(text, "Open the folder", out)
 
     def offer(self, text: str, verb: str, path: Path) -> None:
         if messages.offer(self._page, text, verb):

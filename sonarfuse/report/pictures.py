@@ -2,13 +2,14 @@
 
 import base64
 import io
+import threading
+import warnings
 from pathlib import Path
 
 import numpy as np
 from PIL import Image as Picture
 
 from sonarfuse._base.files import replacing
-from sonarfuse._base.quiet import ignoring
 from sonarfuse.annotation.validity import Validity
 from sonarfuse.formats.grab_samples import GrabSamples
 from sonarfuse.formats.ground import length_text, round_length
@@ -20,6 +21,9 @@ from sonarfuse.store.manifest import Image
 PICTURE_SIDE = 1200
 _OPACITY = 0.55
 _LONGEST_STRIP = 4  # a thin image may be this many times longer than a square one
+_DRAWING = threading.Lock()  # matplotlib makes no promise about threads
+
+warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support", module=__name__)
 
 
 class Backdrop:
@@ -107,7 +111,7 @@ def write_picture(
     for text, category in zip(legend.get_texts(), tile_map.key, strict=True):
         text.set(text=category.name, parse_math=False)
     drawn = io.BytesIO()  # uncompressed, since threads draw one at a time but compress together
-    with ignoring("Glyph|Matplotlib currently does not support"):
+    with _DRAWING:
         figure.savefig(drawn, format="tiff", bbox_inches=figure.get_tightbbox().padded(0.15))
     figure.clear()  # or its pixels would wait for the garbage collector
     with replacing(path) as draft:  # speckle hardly compresses, however long one tries

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 
 from sonarfuse import Project
@@ -70,3 +71,14 @@ def test_its_part_in_the_map_is_a_setting_that_the_commands_share(teacher):
     teacher.drag((100, 60))
     assert "the assistant" in teacher.page.fuse.tile.toPlainText()
     assert Project("lead").report("out")["model_labelled_pixels"] > 0
+
+
+@pytest.mark.filterwarnings("ignore::sonarfuse.SonarFuseWarning")
+def test_exporting_says_what_the_command_would_warn_of(teacher):
+    Project("lead").fuse("lead/predicted")
+    teacher.bench.change(lambda m: replace(m, settings=replace(m.settings, tile=64)))
+    teacher.settle()
+    heard = []
+    with teacher.answering(accept, press("Close", heard)):
+        teacher.command("export_predictions")
+    assert "a folder of its own" in heard[0] and "tiles of 32 pixels, not 64" in heard[0]

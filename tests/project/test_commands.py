@@ -160,6 +160,9 @@ def test_no_command_but_the_window_loads_qt_or_writes_to_standard_error(painted)
         "export q --expert simulated-1 --out out",
         "info q",
         "check q",
+        "new r images/north.png --classes 岩,砂,c,d,e,f,g",  # not in the pictures' font
+        "import r simulated-1/north_labels.png --expert simulated-1",
+        "fuse r --out out",
         "fuse p --out out --image north",
         "report p --out out --image north",
     ]

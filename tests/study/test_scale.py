@@ -1,6 +1,7 @@
 """What keeps large work fast must not change its results."""
 
 import threading
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 
 from sonarfuse._base import cache, cores
 from sonarfuse._base.box import Box
-from sonarfuse._base.errors import CancelledError
+from sonarfuse._base.errors import CancelledError, SonarFuseWarning
 from sonarfuse._base.progress import silent
 from sonarfuse.api.studies import study_of
 from sonarfuse.belief.table import COLUMNS
@@ -158,3 +159,18 @@ def test_cancelling_stops_work_that_is_under_way():
 
     with pytest.raises(CancelledError):
         cores.spread(endless, range(100), cancel)
+
+
+def test_a_warning_is_heard_after_libraries_silenced_theirs_side_by_side():
+    entered, left = [threading.Event(), threading.Event()], threading.Event()
+
+    def silence_in_turn(number, _):
+        assert number == 0 or entered[0].wait(60)
+        with warnings.catch_warnings(action="ignore"):  # as rasterio and shapely do
+            entered[number].set()
+            assert (left if number else entered[1]).wait(60)
+        left.set()
+
+    with pytest.warns(SonarFuseWarning):
+        cores.spread(silence_in_turn, range(2))
+        warnings.warn("Heard.", SonarFuseWarning, stacklevel=1)

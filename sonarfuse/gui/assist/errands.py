@@ -4,8 +4,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from sonarfuse._base.errors import InputError, counted
+from sonarfuse._base.errors import InputError
 from sonarfuse._base.progress import Progress
+from sonarfuse.api.assisting import other_tiles
 from sonarfuse.api.project import Project
 from sonarfuse.api.studies import study_of
 from sonarfuse.assistant.file import load_assistant, save_assistant
@@ -62,7 +63,7 @@ class AssistantErrands:
             self._errands.run("Saving", lambda _: save_assistant(Path(name), predictor.assistant))
 
     def _export(self) -> None:
-        self._predictor()
+        tile = self._predictor().assistant.tile
         dialog = ExportDialog(self._page, self._bench, "predictions", self._errands.shown_image())
         if dialog.ask():
             project, out, images = Project(self._bench.folder.path), dialog.out, dialog.images
@@ -71,9 +72,8 @@ class AssistantErrands:
                 "Predicting",
                 lambda p: project.predict(out, images=images, polygons=polygons, progress=p),
             )
-            self._errands.offer(
-                f"Wrote {counted(len(written), 'file')} to {out}.", "Open the folder", out
-            )
+            warnings = other_tiles(tile, self._bench.manifest.settings.tile)
+            self._errands.offer_written(written, out, *warnings)
 
     def _predictor(self) -> Predictor:
         folder, manifest = self._bench.folder, self._bench.manifest

@@ -68,20 +68,22 @@ def store_layers(
     return folder.update(change)
 
 
-def revert_layers(folder: Folder, expert: Expert, images: Sequence[Image]) -> Manifest:
-    """Bring back what an import or a merge last replaced, so a second call redoes it."""
+def revert_layer(folder: Folder, expert: Expert, image: Image, to: int | None = None) -> Manifest:
+    """Bring back a replaced version. By default it is the last, so a second call undoes that."""
     store = Layers(folder)
 
     def change(manifest: Manifest) -> Manifest:
-        for image in images:
-            if (before := store.predecessor(manifest, image, expert.id)) is None:
-                raise InputError(
-                    f"No import or merge has replaced a sound layer of {expert.name} on "
-                    f"{image.name}, so there is nothing to go back to."
-                )
-            store.check_unclaimed(manifest, image, expert.id)
-            # As a new revision, so that a later submission of it does not seem an older one.
-            manifest = store.replaced(manifest, image, expert.id, before.layer)
-        return manifest
+        if (before := store.predecessor(manifest, image, expert.id, to)) is None:
+            which = f"layer of {expert.name} on {image.name}"
+            raise InputError(
+                f"No import or merge has replaced a sound {which}, so there is nothing to go "
+                "back to."
+                if to is None
+                else f"The {which} has no sound earlier version {to}; those kept are: "
+                f"{listing(store.predecessor_times(manifest, image, expert.id))}."
+            )
+        store.check_unclaimed(manifest, image, expert.id)
+        # As a new revision, so that a later submission of it does not seem an older one.
+        return store.replaced(manifest, image, expert.id, before.layer)
 
     return folder.update(change)

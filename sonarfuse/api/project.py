@@ -122,9 +122,10 @@ class Project:
         self, file: PathLike | None, *, field: str | None = None, layer: str | None = None
     ) -> int:
         """Show the points of a GIS file over the images, or none. Returns how many lie on one."""
-        return ground_truth.set_samples(
-            self._folder, None if file is None else Path(file), field, layer
-        )
+        source = None if file is None else Path(file)
+        n_shown, remarks = ground_truth.set_samples(self._folder, source, field, layer)
+        _warn(remarks)
+        return n_shown
 
     def import_(
         self,
@@ -161,10 +162,13 @@ class Project:
             _warn([f"'{expert}' is a new expert, and not the same one as '{alike.name}'."])
         return [read.image.name for read in readings]
 
-    def revert(self, *, expert: str, image: str) -> None:
-        """Bring back the layer that an import or a merge replaced. Doing so again undoes that."""
+    def revert(self, *, expert: str, image: str, to: int | None = None) -> None:
+        """Bring back the layer that an import or a merge replaced. Doing so again undoes that.
+
+        ``to`` picks an older version instead, where 1 is the first.
+        """
         manifest = self._folder.read()
-        importing.revert_layers(self._folder, manifest.expert(expert), [manifest.image(image)])
+        importing.revert_layer(self._folder, manifest.expert(expert), manifest.image(image), to)
 
     def restore(self, *, progress: Progress = silent) -> list[str]:
         """Give each damaged layer its previous version, and return which those were."""

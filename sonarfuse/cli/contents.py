@@ -124,10 +124,14 @@ def revert(
     project: ProjectPath,
     expert: ExpertName,
     image: ImageName,
+    to: Annotated[
+        int | None, typer.Option(metavar="N", help="An older version; 1 is the first.")
+    ] = None,
 ) -> None:
     """Bring back the layer that an import or a merge replaced."""
-    sonarfuse.Project(project).revert(expert=expert, image=image)
-    print(f"Brought back the other layer of {expert} on {image}. Run this again to undo that.")
+    sonarfuse.Project(project).revert(expert=expert, image=image, to=to)
+    undo = "Run this again" if to is None else "Run this without --to"
+    print(f"Brought back the other layer of {expert} on {image}. {undo} to undo that.")
 
 
 def restore(project: ProjectPath) -> None:

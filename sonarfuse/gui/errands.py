@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QWidget
 from sonarfuse._base.errors import InputError, NameTakenError, counted
 from sonarfuse._base.progress import Progress
 from sonarfuse.api import adding, assisting, reading
+from sonarfuse.api.ground_truth import set_samples
 from sonarfuse.api.project import Project
 from sonarfuse.formats import features, raster_file
 from sonarfuse.formats.features import ChoiceNeededError
@@ -111,10 +112,14 @@ class Errands(QObject):
         messages.mention(self._page, added.warnings)
 
     def load_samples(self, paths: Sequence[Path]) -> None:
-        project, chosen = Project(self._bench.folder.path), dict[str, str]()
+        folder, chosen = self._bench.folder, dict[str, str]()
+
+        def load(_: Progress) -> tuple[int, list[str]]:
+            return set_samples(folder, paths[0], chosen.get("field"), chosen.get("layer"))
+
         while paths:
             try:
-                shown = self.run("Reading points", lambda _: project.samples(paths[0], **chosen))
+                shown, warnings = self.run("Reading points", load)
             except ChoiceNeededError as needed:
                 what = (
                     "layer holds the points" if needed.option == "layer" else "column labels them"
@@ -125,6 +130,7 @@ class Errands(QObject):
             else:
                 self._bench.refresh()
                 self._bench.notice.emit(f"The images show {counted(shown, 'grab sample')}.")
+                messages.mention(self._page, warnings)
                 return
 
     def import_labels(self, paths: Sequence[Path]) -> None:

@@ -53,8 +53,8 @@ def score_text(assistant: Assistant) -> str:
     return (
         f"On {score.held_out} that it did not train on, it matches the fused labels on "
         f"{percent(score.accuracy, 1)} of {score.n_tiles:,} tiles (macro-F1 {score.macro_f1:.2f})."
-        f" Its sets hold that label on {percent(score.coverage, 1)}, with {score.set_size:.2f} "
-        f"classes on average.{untaught}"
+        f" At a threshold of {assistant.threshold:.2f}, its sets hold that label on "
+        f"{percent(score.coverage, 1)}, with {score.set_size:.2f} classes on average.{untaught}"
     )
 
 

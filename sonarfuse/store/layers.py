@@ -83,9 +83,21 @@ class Layers:
         """The newest sound version before the one in use."""
         return _first_sound(self._earlier(manifest.layer_files(image, owner)), image)
 
-    def predecessor(self, manifest: Manifest, image: Image, owner: str) -> LayerVersion | None:
-        """The newest sound version that an import or a merge replaced."""
-        return _first_sound(self._versions(manifest.layer_files(image, owner)[:-1]), image)
+    def predecessor(
+        self, manifest: Manifest, image: Image, owner: str, number: int | None = None
+    ) -> LayerVersion | None:
+        """A sound version that was replaced: the newest, or that of this number, from 1."""
+        files = manifest.layer_files(image, owner)[:-1]
+        chosen = files if number is None else [f for n, f in enumerate(files, 1) if n == number]
+        return _first_sound(self._versions(chosen), image)
+
+    def predecessor_times(self, manifest: Manifest, image: Image, owner: str) -> dict[int, float]:
+        """By number, when each replaced version whose file is there was saved."""
+        times = {}
+        for number, file in enumerate(manifest.layer_files(image, owner)[:-1], 1):
+            with suppress(OSError):
+                times[number] = self._path(file).stat().st_mtime
+        return times
 
     def copy_to(self, other: "Layers", files: Sequence[str]) -> bool:
         """Copy what can be read of one layer's files, and say whether the one in use could."""

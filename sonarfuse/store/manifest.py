@@ -93,9 +93,10 @@ class Pack(Struct, frozen=True):
     legend: Legend
 
 
-class KeptAssistant(Struct, frozen=True):
+class KeptAssistant(Struct, frozen=True, omit_defaults=True):
     file: Id
     entries: tuple[int, ...]  # the legend id of each of its classes; 0 for none
+    source: str = ""  # the name of the file that it was loaded from, unless trained here
 
 
 Named = TypeVar("Named", Expert, Image)

@@ -12,9 +12,9 @@ from sonarfuse.store.manifest import KeptAssistant, Manifest, new_id
 from sonarfuse.study.prediction import Predictor
 
 
-def keep_assistant(folder: Folder, predictor: Predictor) -> None:
+def keep_assistant(folder: Folder, predictor: Predictor, source: str = "") -> None:
     """It takes the place of any earlier one, and brings its own threshold."""
-    kept = KeptAssistant(new_id(), predictor.entries)
+    kept = KeptAssistant(new_id(), predictor.entries, source)
     make_folder(_path(folder, kept).parent)
     save_assistant(_path(folder, kept), predictor.assistant)
     folder.update(

@@ -3,8 +3,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QLineEdit
 
 from sonarfuse import Project
+from sonarfuse.gui.dialogs import files
 from tests.gui.driver import accept, click, pick, press
 from tests.study.textured import STRANGE, textured_study
 
@@ -44,6 +46,35 @@ def test_where_to_paint_next_leads_to_the_strange_area(teacher):
     assert "unfamiliar, on b" in teacher.page.assist.panel.places.currentItem().text()
     assert teacher.bench.image.record.name == "b"
     assert not (teacher.canvas.view.visible & STRANGE).empty
+    teacher.keys("Ctrl+1")
+    teacher.settle()
+    outlined = teacher.canvas.grab().toImage()
+    teacher.command("train")
+    teacher.keys("Ctrl+1")
+    teacher.settle()
+    assert teacher.canvas.grab().toImage() != outlined
+    assert not teacher.page.assist.panel.places.count()
+
+
+def test_a_loaded_assistant_says_that_its_score_is_from_elsewhere(teacher, monkeypatch):
+    def name_it(dialog):
+        dialog.findChild(QLineEdit, "fileNameEdit").setText("mine")
+        dialog.accept()
+
+    with teacher.answering(name_it):
+        teacher.command("save_assistant")
+    assert Path("mine.h5").is_file()
+    teacher.open(Project.new("other", "b.png", classes="sand,rock").path)
+    monkeypatch.setattr(files, "choose_files", lambda *_: [Path("mine.h5")])
+    teacher.command("load_assistant")
+    teacher.settle()
+    panel = teacher.page.assist.panel
+    assert panel.score.text().startswith("Loaded from mine.h5. This score is from where")
+    assert teacher.page.assist.describe(100, 60) == "it says rock"
+    heard = []
+    with teacher.answering(press("OK", heard)):
+        teacher.command("accept")
+    assert heard == ["First say who is painting, under Annotate."]
 
 
 def test_accepting_is_one_undo_step_and_marks_the_layer(teacher):

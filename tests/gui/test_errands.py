@@ -51,6 +51,7 @@ def test_import_maps_values_asks_before_replacing_and_can_be_undone(painter, pro
         accept(dialog)
         assert "127" in dialog.problem.text()
         pick(dialog.table.choosers["127"], "silt")
+        assert not dialog.problem.isVisible()
         painter.wait_for(lambda: bool(dialog.preview.layer and dialog.preview.layer.at(99, 300)))
         accept(dialog)
 
@@ -58,10 +59,29 @@ def test_import_maps_values_asks_before_replacing_and_can_be_undone(painter, pro
         painter.page.errands.take_dropped([tmp_path / "masks" / "line.png"])
     painter.settle()
     assert painter.classes()[[10, 100, 100], [10, 100, 300]].tolist() == [2, 0, 4]
-    with painter.answering(accept, press("Go back")):
+    with painter.answering(accept, press("Restore")):
         painter.command("restore")
     painter.settle()
     assert painter.classes()[[10, 100, 100], [10, 100, 300]].tolist() == [0, 1, 0]
+
+
+def test_painting_can_be_restored_after_two_imports(painter, project, tmp_path):
+    painter.drag((100, 100))
+    painter.bench.hand_over()
+    for value in (3, 4):
+        Image.fromarray(np.full_like(painter.classes(), value)).save(tmp_path / "line.png")
+        project.import_(tmp_path / "line.png", expert="simulated-1", replace=True)
+    painter.bench.refresh(wait=True)
+
+    def oldest(dialog):
+        assert dialog.choices.count() == 2 and "version 1 of" in dialog.choices.item(1).text()
+        dialog.choices.setCurrentRow(1)
+        accept(dialog)
+
+    with painter.answering(oldest, press("Restore")):
+        painter.command("restore")
+    painter.settle()
+    assert painter.classes()[[100, 10], [100, 10]].tolist() == [1, 0]
 
 
 def test_editing_the_legend_never_changes_what_a_pixel_means(painter, project):

@@ -62,7 +62,7 @@ def test_a_save_keeps_the_version_that_came_while_its_lock_was_lost(painter, pro
     assert on_disk(project) == [1, 1]
     assert "Something else changed" in painter.page.banner.text()
     stroke(painter, 300)
-    with painter.answering(accept, press("Go back")):
+    with painter.answering(accept, press("Restore")):
         click(painter.page.banner.button)
     assert on_disk(project) == [4, 4]
 

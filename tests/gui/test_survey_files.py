@@ -83,16 +83,18 @@ def test_polygons_are_imported_by_choosing_their_column(mapper):
 
 
 def test_grab_samples_are_drawn_where_they_lie(mapper):
-    point = mosaic.on_map([shapely.Point(60.5, 40.5)])
-    file = mosaic.save_features("grabs.gpkg", point, {"id": [1], "folk": ["gS"]})
+    point = mosaic.on_map(shapely.points([(60.5, 40.5), (9000, 0)]))
+    file = mosaic.save_features("grabs.gpkg", point, {"id": [1, 2], "folk": ["gS", "M"]})
+    heard = []
 
     def choose(dialog):
         pick(dialog.field, "folk")
         accept(dialog)
 
-    with mapper.answering(choose):
+    with mapper.answering(choose, press("OK", heard)):
         mapper.page.errands.load_samples([file])
     mapper.settle()
+    assert heard[0].endswith("1 point on no image: M.")
     assert [label for *_, label in mapper.page.scene.samples] == ["gS"]
     assert mapper.colour_at((40, 60)) == (255, 255, 255)
     mapper.command("show_samples")

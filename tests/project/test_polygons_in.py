@@ -165,7 +165,8 @@ def test_grab_samples_are_reprojected_and_can_be_removed(run, refused):
     points = on_map(shapely.points([(20.5, 30.5), (900, 900)]), ROTATED, "EPSG:4326")
     save_features("grabs.shp", points, {"id": [7, 8], "folk": ["gS", "M"]}, "EPSG:4326")
     assert "id, folk" in refused("samples", "p", "grabs.shp")
-    assert "1 grab sample." in run("samples", "p", "grabs.shp", "--field", "folk").out
+    said = run("samples", "p", "grabs.shp", "--field", "folk")
+    assert "1 grab sample." in said.out and "1 point on no image: M." in said.err
     manifest = project._folder.read()
     ((row, col, label),) = manifest.grab_samples.on(manifest.images[0].ground).values()
     assert (row, col, label) == (pytest.approx(30.5), pytest.approx(20.5), "gS")

@@ -175,3 +175,15 @@ def test_a_corrupted_submission_is_refused_or_whole():
         except SonarFuseError:
             n_refused += 1
     assert n_refused == pytest.approx(125, abs=25)
+
+
+def test_any_replaced_version_can_be_brought_back(run, refused):
+    project, which = new_study(), ("--expert", "simulated-1", "--image", "a")
+    for number in (1, 2, 3):
+        paint(project, "simulated-1", reading(number))
+    for to in (0, 3, -1):
+        assert "those kept are: 1, 2." in refused("revert", "lead", *which, "--to", to)
+    run("revert", "lead", *which, "--to", 1)
+    assert np.array_equal(project.layer("simulated-1", "a")[0], reading(1))
+    run("revert", "lead", *which)
+    assert np.array_equal(project.layer("simulated-1", "a")[0], reading(3))

@@ -1,8 +1,7 @@
 """Training, loading, saving and exporting the project's assistant."""
 
-from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from sonarfuse._base.errors import InputError
 from sonarfuse._base.progress import Progress
@@ -15,6 +14,7 @@ from sonarfuse.gui.dialogs import files
 from sonarfuse.gui.dialogs.export import ExportDialog
 from sonarfuse.gui.errands import Errands
 from sonarfuse.gui.state.workbench import Workbench
+from sonarfuse.store.images import check_spared
 from sonarfuse.study.assistant_file import keep_assistant, kept_assistant
 from sonarfuse.study.prediction import Predictor
 from sonarfuse.study.teaching import train_on
@@ -49,18 +49,25 @@ class AssistantErrands:
         if paths := files.choose_files(self._page, "Choose an assistant", "Assistants", [".h5"]):
 
             def load(_: Progress) -> None:
-                keep_assistant(
-                    folder, Predictor.by_name(load_assistant(paths[0]), legend, paths[0])
-                )
+                predictor = Predictor.by_name(load_assistant(paths[0]), legend, paths[0])
+                keep_assistant(folder, predictor, paths[0].name)
 
             self._errands.run("Loading", load)
             self._show()
 
     def _save(self) -> None:
-        predictor = self._predictor()
-        start = str(self._bench.folder.path.with_name("assistant.h5"))
-        if name := QFileDialog.getSaveFileName(self._page, "Save the assistant", start, "*.h5")[0]:
-            self._errands.run("Saving", lambda _: save_assistant(Path(name), predictor.assistant))
+        assistant, folder = self._predictor().assistant, self._bench.folder
+        start, images = folder.path.with_name("assistant.h5"), self._bench.manifest.all_images
+        if paths := files.choose_new_file(self._page, "Save the assistant", start):
+
+            def save(_: Progress) -> None:
+                check_spared(folder, images, paths)
+                save_assistant(paths[0], assistant)
+
+            self._errands.run("Saving", save)
+            self._bench.notice.emit(
+                f"Saved {paths[0].name}, with its own threshold of {assistant.threshold:.2f}."
+            )
 
     def _export(self) -> None:
         tile = self._predictor().assistant.tile

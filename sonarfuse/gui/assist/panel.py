@@ -20,6 +20,7 @@ _UNTRAINED = (
     "The assistant learns textures from the fused labels and reads what nobody painted. "
     "Paint two classes or more, each in a few places, and train it."
 )
+_LOADED = "Loaded from {}. This score is from where it was trained, and may not hold here.\n\n"
 
 
 class AssistPanel(QWidget):
@@ -61,7 +62,9 @@ class AssistPanel(QWidget):
     def show_reading(self, reading: Reading | None, tile: tuple[int, int] | None) -> None:
         manifest = self._bench.manifest
         self._trained.setEnabled(manifest.assistant is not None)
-        self.train.setText("Train" if manifest.assistant is None else "Train again")
+        source = manifest.assistant.source if manifest.assistant else ""
+        again = "Train a new one in its place" if source else "Train again"
+        self.train.setText(again if manifest.assistant else "Train")
         for name, box in self.uses.items():
             box.setChecked(getattr(manifest.settings, name))
         if manifest.assistant is None:
@@ -70,8 +73,8 @@ class AssistPanel(QWidget):
         self.story.setText("Click a tile to see which classes it confuses there.")
         if reading is None:
             return
-        prediction = reading.prediction
-        self.score.setText(score_text(reading.predictor.assistant))
+        prediction, origin = reading.prediction, source and _LOADED.format(source)
+        self.score.setText(origin + score_text(reading.predictor.assistant))
         self._threshold_text.setText(f"{prediction.threshold:.2f}")
         if not self.threshold.isSliderDown():
             with QSignalBlocker(self.threshold):
@@ -92,7 +95,7 @@ class AssistPanel(QWidget):
         for place in places:
             why = "unfamiliar" if place.ignorance >= place.confusion else "confusing"
             self.places.addItem(f"{place.need:.2f}   {why}, on {place.image.name}")
-        self.tabs.setCurrentIndex(1)
+        self.tabs.setCurrentIndex(1 if places else 0)
 
     def _use(self, name: str, *_: object) -> None:
         used = self.uses[name].isChecked()

@@ -41,13 +41,13 @@ class AssistWorkspace(Workspace):
         self.live, self.panel = LivePrediction(self, bench), AssistPanel(bench, commands)
         self._picked: Point | None = None
         self._places: list[PlaceToPaint] = []
-        self._place: PlaceToPaint | None = None
+        self._places_from = bench.manifest.assistant
         self._picker, self._lasso = (
             Picker(self._pick),
             Outline(lambda: bench.wanted_image, self._accept),
         )
         self._draw_exclusion = scene.labels(lambda: None)
-        self.canvas = scene.canvas(self._draw_map, self._draw_frames)
+        self.canvas = scene.canvas(self._draw_map, self._draw_picked)
         self.maps = w.Chooser((kind.value, kind) for kind in PredictionKind)
         self.maps.setMinimumContentsLength(10)
         self.maps.activated.connect(self._choose_map)
@@ -61,6 +61,7 @@ class AssistWorkspace(Workspace):
         self.live.changed.connect(self.problem_changed)
         self.panel.places.currentRowChanged.connect(self._go_to)
         bench.image_changed.connect(lambda: self._pick(None))
+        bench.manifest_changed.connect(self._drop_stale_places)
 
     def handlers(self) -> dict[str, Handler]:
         return {"accept": self._take_tool, "places": self._find_places}
@@ -112,14 +113,24 @@ class AssistWorkspace(Workspace):
                 raise InputError("There is no assistant yet; train one first.")
             return where_to_paint(study_of(folder, {}), progress)
 
-        self._places = with_progress(self, "Reading every image", find)
-        self.panel.show_places(self._places)
+        self._list_places(with_progress(self, "Reading every image", find))
         if not self._places:
             self._bench.notice.emit("Every tile has been painted by someone.")
 
+    def _list_places(self, places: list[PlaceToPaint]) -> None:
+        self._places, self._places_from = places, self._bench.manifest.assistant
+        self.panel.show_places(places)
+        self._scene.place = None
+        self._scene.changed.emit()
+
+    def _drop_stale_places(self) -> None:
+        if self._places_from != self._bench.manifest.assistant:
+            self._list_places([])
+
     def _go_to(self, number: int) -> None:
         if number >= 0:
-            place = self._place = self._places[number]
+            place = self._places[number]
+            self._scene.place = place.image.id, place.box
             self._bench.show_image(place.image.id)
             self._bench.refresh(wait=True)
             self._scene.viewport.frame(place.box.grown(place.box.shape[0]))
@@ -128,7 +139,11 @@ class AssistWorkspace(Workspace):
         action = self._commands["accept"]
         if action.isChecked() and not (self._bench.painter and self.live.reading):
             action.setChecked(False)
-            raise InputError("First train the assistant, and say who is painting under Annotate.")
+            if self._bench.manifest.assistant is None:
+                raise InputError("There is no assistant yet; train one first.")
+            if self._bench.painter is None:
+                raise InputError("First say who is painting, under Annotate.")
+            raise InputError(self.live.problem or "Wait until the assistant's map shows.")
         self.canvas.set_tool(self._lasso if action.isChecked() else self._picker)
         if action.isChecked():
             self._bench.notice.emit("Draw round the area. This marks your layer as assisted.")
@@ -160,8 +175,6 @@ class AssistWorkspace(Workspace):
             draw_map(painter, samples, reading.tile_map, image.validity, self._scene.map_opacity)
         self._draw_exclusion(painter, samples)
 
-    def _draw_frames(self, painter: QPainter, view: View) -> None:
+    def _draw_picked(self, painter: QPainter, view: View) -> None:
         if (tile := self._picked_tile()) and (reading := self.live.reading):
             draw_frame(painter, view, Box.cell(*tile, reading.prediction.tile))
-        if self._place and self._place.image.id == self._bench.wanted_image:
-            draw_frame(painter, view, self._place.box)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, QPointF, Signal
 from PySide6.QtGui import QPainter
 
+from sonarfuse._base.box import Box
 from sonarfuse._base.errors import SonarFuseError
 from sonarfuse.annotation.layer import Layer
 from sonarfuse.formats.ground import Ground
@@ -55,6 +56,7 @@ class Scene(QObject):
         self.viewport = Viewport(self)
         self.backdrop = Backdrop(self)
         self.ruler = Ruler(lambda: self.ground)
+        self.place: tuple[str, Box] | None = None  # an image's id, and where to paint on it next
         self._overviews = Worker(self)
         self._source: object = None
         self._samples: tuple[object, list[tuple[float, float, str]]] = (None, [])
@@ -158,6 +160,8 @@ class Scene(QObject):
             marks.draw_tag(painter, QPointF(view.size.width() - 150, 8), "Reading the labels…")
         if self.display.grid:
             marks.draw_grid(painter, view, self._bench.manifest.settings.tile)
+        if self.place and self.place[0] == self._bench.image.record.id:
+            marks.draw_frame(painter, view, self.place[1])
         if self.display.show_samples:
             marks.draw_samples(painter, view, self.samples)
         if metres := self._bench.image.record.ground.metres:

@@ -22,9 +22,17 @@ def choose_files(parent: QWidget, title: str, kind: str, suffixes: Sequence[str]
     names, _ = QFileDialog.getOpenFileNames(
         parent, title, _last_folder(), f"{kind} ({patterns});;All files (*)"
     )
-    if names:
-        QSettings().setValue("last_folder", str(Path(names[0]).parent))
-    return [Path(name) for name in names]
+    return _remembered(names)
+
+
+def choose_new_file(parent: QWidget, title: str, start: Path) -> list[Path]:
+    """One file or none. A name that is typed without a suffix gets that of ``start``."""
+    dialog = QFileDialog(parent, title, str(start), f"*{start.suffix}")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(start.suffix)
+    names = dialog.selectedFiles() if dialog.exec() else []
+    dialog.deleteLater()
+    return _remembered(names)
 
 
 def choose_images(parent: QWidget) -> list[Path]:
@@ -59,6 +67,12 @@ class FolderField(QWidget):
     def _browse(self) -> None:
         if path := choose_folder(self, "Choose a folder", Path(self.text.text()).parent):
             self.text.setText(str(path))
+
+
+def _remembered(names: Sequence[str]) -> list[Path]:
+    if names:
+        QSettings().setValue("last_folder", str(Path(names[0]).parent))
+    return [Path(name) for name in names]
 
 
 def _last_folder() -> str:

@@ -78,6 +78,8 @@ class ImportDialog(Dialog):
         self.image.activated.connect(self._read)
         self.certainty.activated.connect(self._choose_certainty)
         self.table.changed.connect(self._show_preview)
+        for answered in (self.table.changed, self.expert.currentTextChanged):
+            answered.connect(self._withdraw_complaint)
         QTimer.singleShot(0, self, self._read)
 
     def commit(self) -> None:
@@ -87,7 +89,10 @@ class ImportDialog(Dialog):
         if not name.strip():
             raise InputError("Say whose labels these are, under Expert.")
         if undecided := self.table.undecided():
-            raise InputError(f"Choose a class, or Leave unpainted, for {listing(undecided)}.")
+            raise InputError(
+                f"Choose a class, or Leave unpainted, for {listing(undecided)}. To make it a new "
+                "class, first add that under Project > Legend."
+            )
         bench.hand_over()
         bench.refresh(wait=True)
         manifest, translation, level = bench.manifest, self.table.translation(), self._level
@@ -167,6 +172,10 @@ class ImportDialog(Dialog):
         notes = importing.warnings_of(self._readings, {})[:4]
         self._notes.setText("\n".join([f"For {images}.", *notes]) if self._readings else "")
         self.table.offer([value for r in self._readings for value in r.labels.values], shares)
+
+    def _withdraw_complaint(self) -> None:
+        if self._readings:  # or it is about the files, and still holds
+            self.complain("")
 
     def _show_preview(self) -> None:
         first = self._readings[0] if self._readings else None

@@ -58,7 +58,9 @@ class MappingTable(QTableWidget):
             chooser.choose(known.get(key, _UNDECIDED))
             chooser.currentIndexChanged.connect(self.changed)
             self.setItem(place, 0, item)
-            self.setItem(place, 1, QTableWidgetItem(percent(shares[key])))
+            share = QTableWidgetItem(percent(shares[key]))
+            share.setToolTip("Of all pixels, no-data included.")
+            self.setItem(place, 1, share)
             self.setCellWidget(place, 2, chooser)
         self.changed.emit()
 

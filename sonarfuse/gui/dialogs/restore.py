@@ -1,19 +1,22 @@
 """Bringing back an image, expert or class that was removed, or a replaced or damaged layer."""
 
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QListWidget, QWidget
 
+from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.annotation.legend import Entry, Legend
-from sonarfuse.api.importing import revert_layers
+from sonarfuse.api.importing import revert_layer
 from sonarfuse.api.recovery import Unsound, restore_layers, unsound_layers
 from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
 from sonarfuse.gui.dialogs.dialog import Dialog
 from sonarfuse.gui.state.workbench import Workbench
 from sonarfuse.gui.tasks import with_progress
+from sonarfuse.store.layers import Layers
 from sonarfuse.store.manifest import Expert, Image, Manifest
 
 
@@ -21,10 +24,17 @@ class RestoreDialog(Dialog):
     def __init__(self, parent: QWidget, bench: Workbench) -> None:
         self._bench = bench
         unsound = with_progress(parent, "Checking", partial(unsound_layers, bench.folder))
-        self._choices = [*map(self._mending, unsound), *self._restorable()]
+        replaced = with_progress(
+            parent, "Checking", partial(_replaced, Layers(bench.folder), bench.manifest)
+        )
+        self._choices = [
+            *map(self._mending, unsound),
+            *(self._reverting(*version) for version in replaced),
+            *self._removed(),
+        ]
         super().__init__(parent, "Restore", "Restore" if self._choices else None)
         self.choices = QListWidget()
-        self.choices.setMinimumWidth(460)
+        self.choices.setMinimumWidth(560)
         self.choices.setWordWrap(True)
         self.choices.addItems([text for text, _ in self._choices])
         self.choices.setCurrentRow(0)
@@ -51,22 +61,20 @@ class RestoreDialog(Dialog):
         how = "from its previous version" if layer.recoverable else "with no earlier version"
         return f"Damaged: {layer.title}, {how}", mend
 
-    def _revert(self, expert: Expert, image: Image) -> None:
-        question = (
-            f"Take the layer of {expert.name} on {image.name} back to what it was before it was "
-            "last replaced, as by an import or a merge?\n\nAll that came since is set aside, and "
-            "restoring once more brings it back."
-        )
-        messages.confirm_or_cancel(self, question, "Go back")
-        revert_layers(self._bench.folder, expert, [image])
+    def _reverting(
+        self, expert: Expert, image: Image, number: int, time: float
+    ) -> tuple[str, Callable[[], object]]:
+        def revert() -> None:
+            question = f"Restore {which}?\n\nThe present layer is kept, and joins this list."
+            messages.confirm_or_cancel(self, question, "Restore")
+            with_progress(self, "Restoring", lambda _: revert_layer(folder, expert, image, number))
 
-    def _restorable(self) -> Iterator[tuple[str, Callable[[], object]]]:
+        folder, saved = self._bench.folder, f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}"
+        which = f"version {number} of the layer of {expert.name} on {image.name}, saved {saved}"
+        return f"Replaced: {which}", revert
+
+    def _removed(self) -> Iterator[tuple[str, Callable[[], object]]]:
         manifest, folder = self._bench.manifest, self._bench.folder
-        for image in manifest.images:
-            for expert in manifest.experts:
-                if len(manifest.layer_files(image, expert.id)) > 1:
-                    text = f"Replaced: the earlier layer of {expert.name} on {image.name}"
-                    yield text, partial(self._revert, expert, image)
         for image in manifest.all_images:
             if image.removed:
                 change = partial(Manifest.changing_image, image_id=image.id, removed=False)
@@ -79,6 +87,18 @@ class RestoreDialog(Dialog):
             if entry.removed:
                 change = partial(_with_entry, entry=entry)
                 yield f"Removed: the class {entry.name}", partial(folder.update, change)
+
+
+def _replaced(
+    store: Layers, manifest: Manifest, progress: Progress
+) -> list[tuple[Expert, Image, int, float]]:
+    """The number and time of each layer's earlier versions, newest first."""
+    return [
+        (expert, image, *version)
+        for image in tracked(manifest.images, progress)
+        for expert in manifest.experts
+        for version in reversed(store.predecessor_times(manifest, image, expert.id).items())
+    ]
 
 
 def _with_entry(manifest: Manifest, entry: Entry) -> Manifest:

@@ -1,6 +1,5 @@
 """Training, loading, saving and exporting the project's assistant."""
 
-
 from PySide6.QtWidgets import QWidget
 
 from sonarfuse._base.errors import InputError

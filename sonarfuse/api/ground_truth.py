@@ -14,13 +14,13 @@ def set_samples(
     folder: Folder, file: Path | None, field: str | None, layer: str | None
 ) -> tuple[int, list[str]]:
     """Replace the samples with the file's points, and return how many show, and the warnings."""
-    samples, n_shown, grounds = None, 0, [image.ground for image in folder.read().images]
-    warnings = []
+    grounds = [image.ground for image in folder.read().images]
+    samples, shown, warnings = None, set[int](), []
     if file is not None:
         in_pixels = not any(ground.georeferenced for ground in grounds)
         samples = read_grab_samples(file, field, layer, in_pixels)
         shown = {place for ground in grounds for place in samples.on(ground)}
-        if not (n_shown := len(shown)):
+        if not shown:
             x, y, _ = samples.points[0]
             raise InputError(
                 f"No point of {file} lies on an image (the first is at {x:.8g}, {y:.8g} in "
@@ -30,4 +30,4 @@ def set_samples(
             names = listing(label or f"({x:.8g}, {y:.8g})" for x, y, label in off)
             warnings.append(f"{file} has {counted(len(off), 'point')} on no image: {names}.")
     folder.update(lambda manifest: replace(manifest, grab_samples=samples))
-    return n_shown, warnings
+    return len(shown), warnings

@@ -18,6 +18,8 @@ from sonarfuse.study.assistant_file import keep_assistant, kept_assistant
 from sonarfuse.study.prediction import Predictor
 from sonarfuse.study.teaching import train_on
 
+NO_ASSISTANT = "There is no assistant yet; train one first."
+
 
 class AssistantErrands:
     def __init__(
@@ -85,7 +87,7 @@ class AssistantErrands:
         folder, manifest = self._bench.folder, self._bench.manifest
         if predictor := self._errands.run("Loading", lambda _: kept_assistant(folder, manifest)):
             return predictor
-        raise InputError("There is no assistant yet; train one first.")
+        raise InputError(NO_ASSISTANT)
 
     def _show(self) -> None:
         self._bench.refresh(wait=True)

@@ -14,6 +14,7 @@ from sonarfuse.api.assisting import where_to_paint
 from sonarfuse.api.studies import study_of
 from sonarfuse.gui import messages
 from sonarfuse.gui import widgets as w
+from sonarfuse.gui.assist.errands import NO_ASSISTANT
 from sonarfuse.gui.assist.live import LivePrediction
 from sonarfuse.gui.assist.panel import AssistPanel, verdict
 from sonarfuse.gui.canvas.canvas import Picker
@@ -110,7 +111,7 @@ class AssistWorkspace(Workspace):
 
         def find(progress: Progress) -> list[PlaceToPaint]:
             if manifest.assistant is None:
-                raise InputError("There is no assistant yet; train one first.")
+                raise InputError(NO_ASSISTANT)
             return where_to_paint(study_of(folder, {}), progress)
 
         self._list_places(with_progress(self, "Reading every image", find))
@@ -140,7 +141,7 @@ class AssistWorkspace(Workspace):
         if action.isChecked() and not (self._bench.painter and self.live.reading):
             action.setChecked(False)
             if self._bench.manifest.assistant is None:
-                raise InputError("There is no assistant yet; train one first.")
+                raise InputError(NO_ASSISTANT)
             if self._bench.painter is None:
                 raise InputError("First say who is painting, under Annotate.")
             raise InputError(self.live.problem or "Wait until the assistant's map shows.")

@@ -3,6 +3,7 @@
 Numba's cache does not notice a change to a helper in another file, so a kernel only calls
 kernels of its own module. Write loops in them, and let NumPy make their results: assigning one
 array to another takes seconds to compile, and each kind of `np.zeros` a tenth of a second.
+A kernel hashes no text, since that needs a part of Numba which reading the cache leaves out.
 """
 
 import gc
@@ -10,7 +11,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -90,6 +91,7 @@ def _compiled(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         if folder:
             lock = FileLock(folder / f"{function.__name__}.lock", _PATIENCE, fallback_to_soft=False)
             _guard_saves(dispatcher, lock)
+            _load_without_compiler(dispatcher)
             with suppress(OSError), _as_compiling():  # wait, if another process is compiling it
                 turn.enter_context(lock)
         dispatcher.compile(tuple(map(numba.typeof, arguments)))
@@ -145,6 +147,26 @@ def _guard_saves(dispatcher: Any, lock: BaseFileLock) -> None:
             save(*arguments)
 
     dispatcher._cache.save_overload = save_if_possible
+
+
+def _load_without_compiler(dispatcher: Any) -> None:
+    """Start only Numba's runtime before reading the cache.
+
+    Numba would also `refresh` its compiler, which imports all that any kernel could use, SciPy's
+    BLAS included. It does that again before it compiles, and holds its own lock throughout.
+    """
+    from numba.core.runtime import rtsys
+
+    load = dispatcher._cache.load_overload
+
+    def load_alone(signature: Any, context: Any) -> Any:
+        context.refresh = partial(rtsys.initialize, context)
+        try:
+            return load(signature, context)
+        finally:
+            del context.refresh
+
+    dispatcher._cache.load_overload = load_alone
 
 
 @cache

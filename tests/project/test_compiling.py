@@ -2,6 +2,7 @@
 
 import gc
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,17 @@ from sonarfuse._base import jit
 from sonarfuse._base.processes import start_module
 from sonarfuse.cli import window
 from sonarfuse.operations import compiling
+
+LOAD_THEN_COMPILE = """
+import sys
+import numpy as np
+from sonarfuse._base.jit import kernel
+from sonarfuse.operations.compiling import load_a_kernel
+load_a_kernel()
+print("numba.np.arraymath" in sys.modules)
+sys.modules["sonarfuse._base.jit"].kernel_folder = lambda: None
+print(kernel(lambda x: np.isnan(x[0]))(np.ones(1)), "numba.np.arraymath" in sys.modules)
+"""
 
 
 def doubled(x):
@@ -33,6 +45,12 @@ def test_only_a_kernel_that_is_not_cached_counts_as_compiling(no_kernels, monkey
     assert [compiles(), compiles(), compiles(0.5)] == [1, 0, 1]
     monkeypatch.setattr(jit, "__version__", "next")
     assert compiles() == 1
+
+
+def test_the_compiler_is_loaded_only_to_compile():
+    compiling.load_a_kernel()
+    printed = subprocess.check_output([sys.executable, "-c", LOAD_THEN_COMPILE], text=True)
+    assert printed.split() == ["False", "False", "True"]
 
 
 @pytest.mark.parametrize("collecting", [True, False])

@@ -41,6 +41,10 @@ def test_counting_matches_a_slow_twin(tile, min_share, with_no_data, monkeypatch
 
 def test_a_full_tile_of_256_does_not_overflow():
     assert fuse_labels([np.ones((256, 256), np.uint8)], tile=256).mass[0, 0, 0] == 2 / 3
+    all_but_one = np.ones((256, 256), np.uint8)
+    all_but_one[9, 9] = 2
+    mass = fuse_labels([all_but_one], tile=256, certainty_weights=(1, 1, 1)).mass
+    assert (mass[0, 0, :2] * 65536).tolist() == [65535, 1]
 
 
 @pytest.mark.parametrize("junk", [0, -7, 300])

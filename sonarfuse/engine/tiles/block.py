@@ -93,27 +93,26 @@ def _count_codes(
                     start = np.uint64(row - top) * width
                     for step in range(width):
                         gathered[start + step] = codes[row, left + step]
-                _count_by_passes(gathered, area, slot_of_code, slots)
+                # A tile has few codes, so a pass for each beats one pass that tallies them all.
+                code, uncounted = np.uint8(gathered[0]), area
+                while uncounted:
+                    found, following = _count_one_code(gathered, area, code)
+                    _add(slots, slot_of_code[code], found)
+                    code, uncounted = following, uncounted - found
 
 
 @kernel
-def _add(slots: Integers, slot: int, pixels: int | np.int64) -> None:
+def _add(slots: Integers, slot: int, pixels: int) -> None:
     if slot >= 0:
         slots[slot] += pixels
 
 
 @kernel
-def _count_by_passes(codes: Bytes, length: int, slot_of_code: Integers, slots: Integers) -> None:
-    """Count a tile's codes, with one vectorised pass for each code that occurs.
-
-    A tile has few codes, so this beats one pass that tallies them all. Each pass also finds the
-    next code, going round from 255 to 0.
-    """
-    following, uncounted = np.uint8(codes[0]), length
-    while uncounted:
-        code, found, least_gap = following, np.uint32(0), np.uint8(255)
-        for place in range(length):
-            found = np.uint32(found + (codes[place] == code))
-            least_gap = min(least_gap, np.uint8(codes[place] - code - 1))
-        _add(slots, slot_of_code[code], np.int64(found))
-        following, uncounted = np.uint8(code + 1 + least_gap), uncounted - int(found)
+def _count_one_code(codes: Bytes, length: int, code: np.uint8) -> tuple[int, np.uint8]:
+    """Count a code in a mixed tile, and find the next that occurs, going round from 255 to 0."""
+    # The narrower the types, the better it vectorises. No code fills all 65,536 pixels here.
+    found, least_gap = np.uint16(0), np.uint8(255)
+    for place in range(length):
+        found = np.uint16(found + (codes[place] == code))
+        least_gap = min(least_gap, np.uint8(codes[place] - code - 1))
+    return int(np.int64(found)), np.uint8(code + 1 + least_gap)

@@ -1,6 +1,7 @@
 """The contacts and the density of boulders, for a GIS and a spreadsheet."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -55,9 +56,11 @@ def density_layer(density: BoulderDensity) -> FeatureLayer:
 
 
 def contact_layers(listed: ContactList) -> dict[str, FeatureLayer]:
-    """Return by name the layers of the contacts and of any density of boulders."""
+    """Return by name a client's layers: the contacts, without who saw them, and any density."""
+    layer = contact_layer(listed)
+    columns = {name: x for name, x in layer.columns.items() if name not in ("seen_by", "missed_by")}
     density = {"boulder_density": density_layer(listed.density)} if listed.density else {}
-    return {"contacts": contact_layer(listed), **density}
+    return {"contacts": replace(layer, columns=columns), **density}
 
 
 def write_contacts(listed: ContactList, files: MapFiles) -> None:

@@ -1,10 +1,11 @@
-"""The whole job as one GeoPackage."""
+"""The whole job as one GeoPackage. It is for the client, so like the sheet it names no expert."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
-from pathlib import Path
 
 from sonarfuse._base.version import __version__
+from sonarfuse.export.gis.map_files import MapFiles
 from sonarfuse.export.records.survey_words import SurveyWords
 from sonarfuse.formats.vector.features import MAIN_LAYER
 from sonarfuse.formats.write.geopackage import write_geopackage
@@ -16,14 +17,14 @@ SEDIMENTS = "sediments"
 
 
 def write_job(
-    path: Path,
     layers: Mapping[str, FeatureLayer | None],
     study: Study,
     words: SurveyWords,
     day: date,
-    tags: Mapping[str, str],
+    files: MapFiles,
 ) -> None:
     """Write those layers that the job has, with all that the sheet says of it as metadata."""
+    settings = {name: value for name, value in files.settings.items() if name != "experts"}
     texts = {
         **{name.upper(): getattr(study.manifest.details, name) for name in TEXTS},
         "TITLE": words.title,
@@ -34,10 +35,10 @@ def write_job(
         "CREDITS": words.credits,
         "SOFTWARE": f"SonarFuse {__version__}",
         MAIN_LAYER: SEDIMENTS if layers.get(SEDIMENTS) else "",
-        **tags,
+        **replace(files, settings=settings).tags,
     }
     write_geopackage(
-        path,
+        files.folder / f"{files.stem}.gpkg",
         {name: layer for name, layer in layers.items() if layer},
         {name: text for name, text in texts.items() if text},
     )

@@ -121,7 +121,7 @@ def ruling_layer(survey: Survey, whole: SurveyMap, progress: Progress) -> Featur
     areas = on_map([_area(pieces[r.id]) for r in rulings.values()], survey.grid.ground)
     columns = {
         "number": np.array(list(rulings), np.int32),
-        "ruling": _texts(verdict_text(manifest, r) for r in rulings.values()),
+        "ruling": _texts(verdict_text(manifest, r, names={}) for r in rulings.values()),
         "reason": _texts(r.reason for r in rulings.values()),
         "time": _texts(r.time for r in rulings.values()),
     }

@@ -159,8 +159,7 @@ class SparseLayout(Layout):
                 **image_layers(self._survey, contacts),
                 "rulings": ruling_layer(self._survey, whole, part(progress, 0.2, 0.4)),
             }
-            path = files.folder / f"{files.stem}.gpkg"
-            write_job(path, layers, whole.study, words, self._day, files.tags)
+            write_job(layers, whole.study, words, self._day, files)
         if not wants(Output.SHEET):
             return []
         from sonarfuse.export.sheet.page import write_sheet  # it loads matplotlib

@@ -37,7 +37,8 @@ def dispute_record(folder: Folder, dispute: Dispute) -> dict[str, Any]:
 def verdict_text(manifest: Manifest, ruling: Ruling, names: Mapping[str, str] | None = None) -> str:
     """Put a ruling's verdict in words. ``names`` stands in for the experts' own, by id."""
     if ruling.verdict is Verdict.EXPERT:
-        names = names or {expert.id: expert.name for expert in manifest.all_experts}
+        if names is None:
+            names = {expert.id: expert.name for expert in manifest.all_experts}
         return f"took the reading of {names.get(ruling.expert or '', 'an expert')}"
     if ruling.verdict is Verdict.CLASS and ruling.entry is None:
         return "moved a boundary"

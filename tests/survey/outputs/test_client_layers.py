@@ -87,6 +87,24 @@ def test_the_whole_job_is_one_styled_file_that_comes_back_in(run):
     assert shapely.equals(shapes, read_polygons("again/survey_polygons.gpkg")[0]).all()
 
 
+def test_the_job_and_the_sheet_name_no_expert():
+    project = mapped("eunis", "sand and muddy sand", "rock")
+    pick(project, A, "a", (10, 10))
+    project.import_(
+        write_shapes("other.geojson", (shapely.box(0, 0, 64, 64), "rock")),
+        expert="simulated-2",
+        image="a",
+    )
+    project.settle(expert=A, reason="Nearer the grabs")
+    project.survey("out")
+    assert set(read_polygons(JOB, "rulings")[1]["ruling"]) == {"took the reading of an expert"}
+    assert A.encode() in Path("out/survey_contacts.gpkg").read_bytes()
+    sheet = pypdf.PdfReader("out/survey_sheet.pdf")
+    for name in (A, "simulated-2"):
+        assert name.encode() not in Path(JOB).read_bytes()
+        assert name not in f"{sheet.metadata}{sheet.pages[0].extract_text()}"
+
+
 def test_held_back_samples_reach_neither_the_job_nor_that_of_a_pack():
     project = mapped("eunis", "sand and muddy sand", "rock")
     samples = load_samples(project, hold_back=0.5)

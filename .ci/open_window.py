@@ -4,19 +4,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QApplication
-
-from sonarfuse.gui.shell.application import prepare
-from sonarfuse.gui.shell.main_window import MainWindow
+from sonarfuse.gui.shell.application import new_window
 from sonarfuse.gui.state.tasks import wait_until
 
 with tempfile.TemporaryDirectory() as settings:
-    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
-    application = QApplication([])
-    prepare(application)
-    window = MainWindow()
+    window = new_window(Path(settings))
     window.show()
     window.open_project(Path(sys.argv[1]))
     page = window.page

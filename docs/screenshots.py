@@ -5,14 +5,14 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QTabWidget, QWidget
+from PySide6.QtWidgets import QTabWidget, QWidget
 
 from sonarfuse import Project
 from sonarfuse.gui.canvas.canvas import Canvas
 from sonarfuse.gui.samples.accuracy import AccuracyDialog
-from sonarfuse.gui.shell.application import prepare
+from sonarfuse.gui.shell.application import new_window
 from sonarfuse.gui.shell.main_window import MainWindow
 from sonarfuse.gui.state.tasks import Worker, wait_until
 from sonarfuse.gui.study.blind_work import MergeDialog, PackDialog
@@ -143,11 +143,7 @@ def survey_tour(window: MainWindow, sample: Project) -> None:
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
-    application = QApplication([])
-    prepare(application)
-    main_window = MainWindow()
+    main_window = new_window(Path(scratch))
     main_window.resize(1366, 730)
     main_window.show()
     tour(main_window, Project.demo(Path(scratch) / "sample"))

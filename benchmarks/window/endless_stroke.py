@@ -5,24 +5,19 @@ import os
 import sys
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from sonarfuse._base.box import Box
-from sonarfuse.gui.shell.application import prepare
-from sonarfuse.gui.shell.main_window import MainWindow
+from sonarfuse.gui.shell.application import new_window
 from sonarfuse.gui.state.tasks import wait_until
 from sonarfuse.labels import code_tables
 from sonarfuse.store.records import Expert
 
 path = Path(sys.argv[1])
-QSettings.setDefaultFormat(QSettings.Format.IniFormat)
 # New settings, so that it opens in Fuse and the stroke starts while the kernels still load.
 settings = path / f"settings-{os.getpid()}"
-QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(settings))
-application = QApplication([])
-prepare(application)
-window = MainWindow()
+window = new_window(settings)
 window.show()
 window.open_project(path)
 project, expert = window.page.project, Expert("simulated-1", "simulated-1", simulated=True)
@@ -43,4 +38,4 @@ def dab() -> None:
 timer = QTimer(window, interval=20)
 timer.timeout.connect(dab)
 timer.start()
-application.exec()
+QApplication.exec()

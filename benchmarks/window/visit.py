@@ -20,8 +20,7 @@ from PySide6.QtWidgets import QApplication
 gc.disable()  # as the command does
 from sonarfuse._base.box import Box  # noqa: E402
 from sonarfuse.gui.review.review_state import ReviewArea  # noqa: E402
-from sonarfuse.gui.shell.application import prepare  # noqa: E402
-from sonarfuse.gui.shell.main_window import MainWindow  # noqa: E402
+from sonarfuse.gui.shell.application import new_window  # noqa: E402
 from sonarfuse.gui.state.tasks import Worker  # noqa: E402
 from sonarfuse.labels.layer import Layer  # noqa: E402
 from sonarfuse.labels.picks import Picks, new_picks  # noqa: E402
@@ -307,11 +306,7 @@ def survey() -> None:
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
-    application = QApplication([])
-    prepare(application)
-    window = MainWindow()
+    window = new_window(Path(scratch))
     window.resize(1366, 730)
     window.show()
     for shown in sys.argv[3:]:  # as if the window had been left there

@@ -6,8 +6,9 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
-from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtCore import QEvent, QObject, QSettings, QTimer
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
@@ -49,21 +50,28 @@ def _open_soon(window: MainWindow, paths: Sequence[Path]) -> None:
     QTimer.singleShot(0, window, lambda: window.open_files(paths))
 
 
+def new_window(preferences: Path | None = None) -> MainWindow:
+    """Start Qt and make the window. A script can keep its ``preferences`` apart from the user's."""
+    if preferences:
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(preferences))
+    prepare(QApplication(sys.argv[:1]))
+    return MainWindow()
+
+
 def run(paths: Sequence[Path]) -> int:
-    application = QApplication(sys.argv[:1])
-    prepare(application)
-    window = MainWindow()
+    window = new_window()
     sys.excepthook = CrashHandler(window)
     for request in (signal.SIGINT, signal.SIGTERM):  # closing saves
         signal.signal(request, lambda *_: QTimer.singleShot(0, window.close))
     window.show()
     if sys.platform == "darwin":  # a filter sees every event, which costs time
-        application.installEventFilter(FileOpenFilter(window))
+        cast(QApplication, QApplication.instance()).installEventFilter(FileOpenFilter(window))
     if paths:
         _open_soon(window, paths)
     QTimer.singleShot(2000, lambda: threading.Thread(target=load_a_kernel, daemon=True).start())
     with compiling_ahead():
-        return application.exec()
+        return QApplication.exec()
 
 
 def _collect_garbage() -> None:

@@ -46,7 +46,7 @@ QLabel[role="error"] { color: #d93a2f; }
 QLabel[role="notice"] { background: #ffe9a8; color: #3d2e00; padding: 0 6px; }
 QFrame[role="banner"] { background: #ffe9a8; }
 """
-ELIDE = Qt.TextElideMode.ElideMiddle  # long names tend to differ at their ends
+ELIDE = Qt.TextElideMode.ElideRight  # long names tend to differ at their ends
 TOOL_ICON = QSize(22, 22)
 STRETCH = 0  # in a row or column, the space that takes up the slack
 
@@ -195,13 +195,13 @@ class Chooser(QComboBox):
                 self.setCurrentIndex(self._values.index(value))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """Shorten a long choice in its middle, where Qt would cut off its end."""
+        """End a long choice with an ellipsis, where Qt would cut it off."""
         painter, option, box = QStylePainter(self), QStyleOptionComboBox(), QStyle.ComplexControl
         self.initStyleOption(option)
         field = QStyle.SubControl.SC_ComboBoxEditField
         room = self.style().subControlRect(box.CC_ComboBox, option, field, self).width()
         option.currentText = self.fontMetrics().elidedText(
-            self.currentText(), Qt.TextElideMode.ElideMiddle, room
+            self.currentText(), Qt.TextElideMode.ElideRight, room
         )
         painter.drawComplexControl(box.CC_ComboBox, option)
         painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)

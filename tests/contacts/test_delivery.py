@@ -254,5 +254,17 @@ def test_a_crop_has_true_proportions_and_its_pick_lies_on_the_echo():
         assert np.ptp(rows) == pytest.approx(np.ptp(cols), abs=4)
 
 
+def test_an_echo_on_bright_ground_shows_in_its_crop():
+    pixels = np.random.default_rng(0).integers(1, 60, (600, 600), np.uint8)
+    pixels[25:75, 25:75], pixels[48:52, 48:52] = 120, 240  # both beyond the image's white
+    transform = rasterio.Affine(1, 0, WEST, 0, -1, NORTH)
+    project = Project.new("p", [save_geotiff(Path("a.tif"), pixels, transform=transform, crs=CRS)])
+    load(project, A, (50, 50, "boulder", "sure", ""))
+    found = fused(project)
+    cropper = ContactCropper(Folder(project.path), found.picks)
+    (crop,) = cropper.crops(found.x[0], found.y[0], found.picks_in(0), side=100)
+    assert crop.picture[[10, 50], 50, 0].tolist() == [128, 255]
+
+
 def test_every_kind_has_its_own_symbol():
     assert len(set(contact_symbols([f"kind {n}" for n in range(MAX_KINDS)]).values())) == 33

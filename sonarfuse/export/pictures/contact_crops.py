@@ -98,7 +98,10 @@ class ContactCropper:
         values[found.points], valid[found.points] = own, known
         shape = side, side
         part = ImagePart(Box.of(shape), 1, values.reshape(*shape, -1), valid.reshape(shape))
-        return SonarColouring(*image.shown_stretch).rgba(part), part.valid
+        black, white = image.shown_stretch
+        if known.any():  # bright ground is dimmed to mid-grey, or it would hide an object's echo
+            white = max(white, 2 * float(np.median(own[known])) - black)
+        return SonarColouring(black, white).rgba(part), part.valid
 
 
 def _fitting_metres(picks: Array, away: Floats, best: Placement) -> float:

@@ -15,20 +15,13 @@ from sonarfuse.labels.scattered import codes_at
 
 
 def resampled(
-    layer: Layer,
-    source: Placement,
-    target: Placement,
-    progress: Progress = silent,
-    painted: Box | None = None,
+    layer: Layer, source: Placement, target: Placement, progress: Progress = silent
 ) -> Layer:
-    """Give each of the target's pixels the code that lies under its centre.
-
-    For many targets, give the layer's ``painted`` box, since finding it goes through every chunk.
-    """
+    """Give each of the target's pixels the code that lies under its centre."""
     laid = Layer(target.shape)
     if not layer.chunks:
         return laid
-    area = shapely.union_all(source.cover_on(target, painted or layer.painted_box))
+    area = shapely.union_all(source.cover_on(target, layer.painted_box))
     is_inside = target is target.whole and shapely.covers(area, target.cover(target.crs)).all()
     keys = list(laid.box.cells(CHUNK)) if is_inside else target.squares_under(area, CHUNK)
     laid.apply(resampled_chunks(layer, source, target, keys, progress))

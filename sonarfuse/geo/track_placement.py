@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sonarfuse._base.arrays import Array, Floats
+from sonarfuse._base.arrays import Array, Bools, Floats, Integers
 from sonarfuse._base.box import Box, Shape
 from sonarfuse.geo.placement import Located, Placement, in_crs
 from sonarfuse.geo.swath import Swath
@@ -16,6 +16,7 @@ from sonarfuse.geo.track_search import ALTITUDE, EAST, NORTH, REACH, STRETCH, X,
 
 _MOST_HULLS = 48
 _LEAP, _LEAP_METRES = 20, 5.0  # a row that is so many times longer than most is off the map
+_SIDES_AT_ONCE = 128
 
 
 class TrackPlacement(Placement):
@@ -130,6 +131,26 @@ class TrackPlacement(Placement):
         across = np.maximum(abs(found.cols - middle), np.minimum(least, middle - 0.5))
         return replace(found, cols=middle + np.copysign(across, found.cols - middle))
 
+    def breaks(self, pings: Box, points: Floats, joined: Bools, metres: float) -> Integers:
+        """Cut whole rows into runs of pixels, and return where each starts, in reading order.
+
+        A run of several pixels is all water, or all farther than ``metres`` from some outlines.
+        Their sides go from each of the (n, 2) ``points`` that is ``joined`` to the next.
+        """
+        at = (self._edges[pings.top : pings.bottom] + self._edges[1:][pings.top : pings.bottom]) / 2
+        (n_rows, n_cols), water = pings.shape, at[:, ALTITUDE] * self._slant
+        rows, ranges = _passing(at, points, joined, metres)
+        ranges = np.copysign(np.hypot(ranges, water[rows]), ranges)
+        # Each edge of the water is a stretch with no length.
+        rows = np.r_[rows, np.tile(np.arange(n_rows), 2)]
+        ranges = np.hstack([ranges, np.tile(np.r_[-water, water], (2, 1))])
+        cols = np.nan_to_num(ranges / self._pixel + (n_cols - 1) / 2 + [[-1e-6], [1e-6]])
+        first, after = np.ceil(cols).clip(0, n_cols - 1).astype(np.intp) + rows * n_cols
+        counts = after - first + 1
+        each = (first - (counts.cumsum() - counts)).repeat(counts) + np.arange(counts.sum())
+        starts = np.sort(np.r_[each, np.arange(n_rows) * n_cols])
+        return np.asarray(starts[np.diff(starts, prepend=-1) > 0])
+
     def _to_map(self, rows: Floats, cols: Floats) -> tuple[Floats, Floats]:
         row = np.clip(rows, 0, self.shape[0] - 1).astype(np.intp)
         part = np.where(self._known[row], rows - row, np.nan)[..., None]
@@ -188,3 +209,26 @@ class TrackPlacement(Placement):
 def _abeam(edges: Floats, metres: Floats) -> Floats:
     """Return the points so far to starboard."""
     return edges[:, :2] + metres[:, None] * edges[:, [NORTH, EAST]] * (1, -1)
+
+
+def _passing(
+    pings: Floats, points: Floats, joined: Bools, metres: float
+) -> tuple[Integers, Floats]:
+    """Return a row for each side that passes so near a ping, and between which ranges it does."""
+    directions = pings[:, EAST : NORTH + 1].T.copy()
+    own, pairs = (pings[:, :2].T * directions).sum(axis=0), [np.empty(0, np.intp)]
+    for first in range(0, len(joined), _SIDES_AT_ONCE):
+        along = points[first : first + _SIDES_AT_ONCE + 1] @ directions
+        ahead, behind = along > own + metres, along < own - metres
+        misses = (ahead[:-1] & ahead[1:]) | (behind[:-1] & behind[1:])
+        misses[~joined[first : first + _SIDES_AT_ONCE]] = True
+        pairs.append(np.flatnonzero(~misses) + first * len(pings))
+    side, row = np.divmod(np.concatenate(pairs), len(pings))
+    x, y, east, north = pings[row, :4].T
+    x, y = points[[side, side + 1], 0] - x, points[[side, side + 1], 1] - y
+    (a, b), (start, end) = x * east + y * north, x * north - y * east
+    with np.errstate(divide="ignore", invalid="ignore"):  # a side may lie along the ping
+        parts = (([[-metres], [metres]] - a) / (b - a)).clip(0, 1)
+        ranges = start + parts * (end - start)
+        ranges = np.array([ranges.min(axis=0) - metres, ranges.max(axis=0) + metres])
+        return row, ranges / (east**2 + north**2)  # in a turn, a row's direction is short of 1

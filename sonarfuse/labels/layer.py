@@ -5,14 +5,13 @@ snapshot for a worker is a copy of a small dict, an undo step is the few chunks 
 replaced, and a save compresses nothing.
 """
 
-import zlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
 import numpy as np
 from zlib_ng import zlib_ng
 
-from sonarfuse._base.arrays import Bools, Bytes, Integers
+from sonarfuse._base.arrays import Array, Bools, Bytes, Integers
 from sonarfuse._base.box import Box, Shape
 from sonarfuse._base.errors import StorageError
 from sonarfuse.labels.picks import NO_PICKS, Picks
@@ -26,13 +25,32 @@ Key = tuple[int, int]  # a chunk's row and column
 Edit = dict[Key, bytes | None]  # chunks to put in place; None for one that is all 0
 Region = Iterable[tuple[Box, Bools | None]]  # boxes, each with a mask or None for all of it
 
-_BLANK = np.zeros((CHUNK, CHUNK), np.uint8)
-_BLANK.flags.writeable = False
+_BLANK_BYTES = bytes(CHUNK * CHUNK)
+_BLANK = np.frombuffer(_BLANK_BYTES, np.uint8).reshape(CHUNK, CHUNK)
 
 
 def pack(pixels: Bytes) -> bytes | None:
     """Compress a chunk's pixels, or return None if all are 0."""
-    return zlib.compress(pixels.tobytes(), 1) if pixels.any() else None
+    if (raw := pixels.tobytes()) == _BLANK_BYTES:
+        return None
+    # Labels are long runs, and looking for nothing else is both quicker and smaller.
+    compressor = zlib_ng.compressobj(2, strategy=zlib_ng.Z_RLE)
+    return compressor.compress(raw) + compressor.flush()
+
+
+def packed_chunks(box: Box, codes: Bytes) -> Edit:
+    """Compress the codes of a box whose corner is a chunk's."""
+    whole = box.in_cells(CHUNK).scaled(CHUNK)
+    if whole != box:
+        codes = np.pad(codes, ((0, whole.bottom - box.bottom), (0, whole.right - box.right)))
+    return {key: pack(codes[Box.cell(*key, CHUNK).within(whole)]) for key in box.cells(CHUNK)}
+
+
+def runs_of(pixels: Array) -> tuple[Array, Integers]:
+    """Return the value and the length of each run, so that only its start needs looking up."""
+    flat = pixels.ravel()
+    bounds = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
+    return flat[bounds[:-1]], bounds[1:] - bounds[:-1]
 
 
 @lru_cache(maxsize=128)
@@ -115,7 +133,12 @@ class Layer:
 
     def holds_same(self, other: "Layer") -> bool:
         """Say whether two layers have the same pixels and picks."""
-        return self.chunks == other.chunks and self.picks == other.picks
+        return self.picks == other.picks and self.has_pixels_of(other)
+
+    def has_pixels_of(self, other: "Layer") -> bool:
+        """Say whether the pixels are the same. Another version may have compressed them."""
+        pairs = ((self.chunks.get(key), chunk) for key, chunk in self.edit_to(other).items())
+        return all(np.array_equal(*map(unpack, pair)) for pair in pairs)
 
     def moved(self, down: int, right: int, shape: Shape) -> "Layer":
         """Return the paint alone on another shape, moved by whole chunks, less any outside."""

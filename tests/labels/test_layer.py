@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -7,7 +9,7 @@ from sonarfuse._base.box import Box
 from sonarfuse._base.errors import StorageError
 from sonarfuse.labels import code_tables, regions
 from sonarfuse.labels.history import History
-from sonarfuse.labels.layer import Layer
+from sonarfuse.labels.layer import CHUNK, Layer
 from sonarfuse.store.layers.layer_file import LayerVersion, decode_layer, encode_layer
 from tests.labels.twin import CENTRES, SHAPE, swept
 from tests.support import patches, speckle
@@ -115,3 +117,10 @@ def test_a_damaged_chunk_is_an_error_each_time_and_never_unpainted():
     for look in (layer.read, layer.overview, layer.overview):
         with pytest.raises(StorageError, match="damaged"):
             look()
+
+
+def test_layers_hold_the_same_however_they_were_compressed():
+    codes = np.arange(CHUNK * CHUNK).reshape(CHUNK, CHUNK).astype(np.uint8) // 64
+    ours, theirs = Layer.from_array(codes), Layer(codes.shape, {(0, 0): zlib.compress(codes, 1)})
+    assert ours.chunks != theirs.chunks and ours.holds_same(theirs)
+    assert not ours.holds_same(Layer.from_array(codes.T))

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from sonarfuse._base.errors import InputError, Remedy, listing
 from sonarfuse._base.names import folded
-from sonarfuse.labels.layer import Layer, pack, unpack
+from sonarfuse.labels.layer import CHUNK, Layer, pack, runs_of, unpack
 from sonarfuse.labels.legend import UNPAINTED_WORD, Certainty, Entry, Legend
 from sonarfuse.labels.standard_legends import entry_meant, label_key
 
@@ -194,22 +195,26 @@ def to_layer(
     for place, value in enumerate(labels.values, 1):
         entry = translation[value.key]
         sure_code[place] = 0 if entry is None else legend.own(entry).code(Certainty.SURE)
-    layer = Layer(labels.layer.shape)
-    for key, chunk in labels.layer.chunks.items():
-        codes = sure_code.take(unpack(chunk))
-        levels = np.asarray(level or Certainty.SURE, np.uint8)
-        if level is None and labels.levels is not None:
-            levels = unpack(labels.levels.chunks.get(key))
-        elif level is None and labels.suggested is not None:
-            levels = np.asarray(Certainty.UNSURE, np.uint8)
-        if ((codes > 0) & (levels == 0)).any():
+    stated = None if level else labels.levels
+    level = level or (Certainty.SURE if stated or labels.suggested is None else Certainty.UNSURE)
+    code_of = (sure_code + np.uint8(level - 1)) * (sure_code > 0)
+
+    @cache  # inside a large area, chunks are alike
+    def translated(chunk: bytes, levels: bytes | None) -> bytes | None:
+        places, lengths = runs_of(unpack(chunk))
+        codes = code_of[places].repeat(lengths).reshape(CHUNK, CHUNK)
+        if stated is None:
+            return pack(codes)
+        if ((codes > 0) & (unpack(levels) == 0)).any():
             raise InputError(
                 f"{labels.source} has painted pixels whose certainty is not 1 (sure), "
                 "2 (moderately sure) or 3 (not sure); mend the certainty mask, or give one level."
             )
-        codes = (codes + levels - np.uint8(1)) * (codes > 0)
-        layer.apply({key: pack(codes)})
-        marked = labels.suggested and labels.suggested.chunks.get(key)
-        if marked and (accepted := pack(codes * (unpack(marked) > 0))):
+        return pack((codes + unpack(levels) - np.uint8(1)) * (codes > 0))
+
+    layer, levels = Layer(labels.layer.shape), stated.chunks if stated else {}
+    layer.apply({key: translated(x, levels.get(key)) for key, x in labels.layer.chunks.items()})
+    for key, marked in labels.suggested.chunks.items() if labels.suggested else ():
+        if accepted := pack(unpack(layer.chunks.get(key)) * (unpack(marked) > 0)):
             layer.accepted[key], layer.assisted = accepted, True
     return layer

@@ -9,21 +9,20 @@ from functools import partial
 import numpy as np
 import shapely
 
-from sonarfuse._base.box import Box
-from sonarfuse._base.cores import parallel_stream
 from sonarfuse._base.errors import InputError, Remedy, counted, listing
 from sonarfuse._base.names import natural_key
-from sonarfuse._base.progress import Progress, part, steps
+from sonarfuse._base.progress import Progress, steps
 from sonarfuse.engine.belief.decisions import MIXTURE, UNDECIDED
 from sonarfuse.formats.labels import shapes
 from sonarfuse.formats.labels.class_numbers import checked_by_names, places_or_codes
+from sonarfuse.formats.labels.drawing import Draw, draw_on_grid, draw_on_tracks
 from sonarfuse.formats.labels.file_labels import FileLabels, Value, has_codes, label_value
 from sonarfuse.formats.tables.reader import cell_text
 from sonarfuse.formats.vector.features import Features
 from sonarfuse.formats.vector.placing import crs_of, place_features
 from sonarfuse.geo.ground import Ground
 from sonarfuse.geo.placement import GridPlacement, Placement
-from sonarfuse.geo.resampling import resampled
+from sonarfuse.geo.track_placement import TrackPlacement
 from sonarfuse.labels.legend import Certainty, Legend
 
 CLASS_COLUMN, CERTAINTY_COLUMN = "class", "certainty"
@@ -85,12 +84,17 @@ class PolygonFile:
         self, ground: Ground, progress: Progress, within: shapes.Geometry | None = None
     ) -> FileLabels:
         """Rasterise the polygons on an image, or at least ``within`` an area of its pixels."""
-        features, warnings = self.features, list(self._warnings)
         ground = Ground(ground.shape) if self.in_pixels else ground
+        return self._drawn(draw_on_grid, ground, progress, within)[0]
+
+    def _drawn(
+        self, draw: Draw, ground: Ground, progress: Progress, within: shapes.Geometry | None
+    ) -> list[FileLabels]:
+        features, warnings = self.features, list(self._warnings)
         placed = zip(place_features(features, ground), self.values, self._levels, strict=True)
         drawn = [shapes.LabelledShape(*shape) for shape in placed]
         labelled = [x for x in drawn if not (self._from_qupath and x.value == _NO_LABEL)]
-        labels = shapes.rasterise(features.path, labelled, ground.shape, progress, within)
+        made = shapes.rasterise_with(draw, features.path, labelled, ground.shape, progress, within)
         if unclassified := len(drawn) - len(labelled):
             warnings.append(
                 f"{features.path}: left out {counted(unclassified, 'shape')} with no class."
@@ -99,10 +103,10 @@ class PolygonFile:
             warnings.append(
                 f"{features.path} or its image states no CRS, so both were taken to be in the same."
             )
-        return replace(labels, warnings=(*warnings, *labels.warnings))
+        return [replace(labels, warnings=(*warnings, *labels.warnings)) for labels in made]
 
     def labels_by_track(
-        self, tracks: Mapping[str, Placement], progress: Progress
+        self, tracks: Mapping[str, TrackPlacement], progress: Progress
     ) -> dict[str, FileLabels]:
         """Rasterise the polygons on those waterfalls that they meet, by way of a north-up grid.
 
@@ -115,12 +119,9 @@ class PolygonFile:
             ground, covers = _ground_under([tracks[key] for key in keys])
             tree = shapely.STRtree(place_features(self.features, ground))
             met = [keys[at] for at in np.unique(tree.query(covers, "intersects")[0])]
-            labels = self.labels(ground, part(step, 0, 0.5), shapely.union_all(covers))
-
-            painted = labels.layer.painted_box if labels.layer.chunks else None
-            lay = partial(_laid_on, labels, painted, GridPlacement(ground))
-            laid = parallel_stream(lay, [tracks[key] for key in met], part(step, 0.5, 1))
-            found.update(zip(met, laid, strict=True))
+            within, under = shapely.union_all(covers), [tracks[key] for key in met]
+            draw = partial(draw_on_tracks, GridPlacement(ground), under)
+            found.update(zip(met, self._drawn(draw, ground, step, within), strict=True))
         return found
 
     def _read_levels(self, texts: list[str]) -> list[Certainty]:
@@ -154,16 +155,6 @@ def _ground_under(tracks: Sequence[Placement]) -> tuple[Ground, list[shapes.Geom
     shape = int((top - bottom) / size) + 1, int((right - left) / size) + 1
     ground = Ground(shape, (size, 0, left, 0, -size, top), crs)
     return ground, list(shapely.transform(covers, lambda at: ground.place_points(at, None)))
-
-
-def _laid_on(
-    labels: FileLabels, painted: Box | None, source: Placement, track: Placement, progress: Progress
-) -> FileLabels:
-    layer = resampled(labels.layer, source, track, part(progress, 0, 0.7), painted)
-    levels = labels.levels and resampled(
-        labels.levels, source, track, part(progress, 0.7, 1), painted
-    )
-    return replace(labels, layer=layer, levels=levels)
 
 
 def _unpainted_if_no_class(value: Value, final: object) -> Value:

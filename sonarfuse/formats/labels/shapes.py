@@ -1,8 +1,7 @@
 """Labelled shapes in an image's own coordinates, and the pixels whose centres they cover."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +10,19 @@ import shapely
 from affine import Affine
 from rasterio import features
 
-from sonarfuse._base.arrays import Array, Bools
-from sonarfuse._base.box import Box, Shape
+from sonarfuse._base.arrays import Bools
+from sonarfuse._base.box import Shape
 from sonarfuse._base.errors import InputError, counted, listing
 from sonarfuse._base.names import tidy
-from sonarfuse._base.progress import Progress, part, silent, tracked
+from sonarfuse._base.progress import Progress, part, silent
+from sonarfuse.formats.labels.drawing import Draw, Drawing, burn, draw_on_grid
 from sonarfuse.formats.labels.drawing_order import inner_shapes_on_top, overlapping
 from sonarfuse.formats.labels.file_labels import MAX_VALUES, FileLabels, Value
-from sonarfuse.labels.layer import CHUNK, Key, Layer, pack
+from sonarfuse.labels.layer import Layer
 from sonarfuse.labels.legend import Certainty
 from sonarfuse.labels.standard_legends import label_key
 
 Geometry = Any  # shapely's, with x the column and y the row
-
-_BLOCK = 4 * CHUNK
-_LONG_OUTLINE = 2000  # points; of a longer one, only what lies near a block is drawn
-_MAPPINGS_KEPT = 512  # since neighbouring blocks share most shapes
 
 
 @dataclass(frozen=True)
@@ -66,13 +62,21 @@ def check_size(path: Path, stated: tuple[int | None, int | None], shape: Shape) 
 
 
 def rasterise(
+    path: Path, labelled: Sequence[LabelledShape], shape: Shape, progress: Progress
+) -> FileLabels:
+    """Turn shapes into labels on an image."""
+    return rasterise_with(draw_on_grid, path, labelled, shape, progress)[0]
+
+
+def rasterise_with(
+    draw: Draw,
     path: Path,
     labelled: Sequence[LabelledShape],
     shape: Shape,
     progress: Progress,
     within: Geometry | None = None,
-) -> FileLabels:
-    """Turn shapes into labels on an image.
+) -> list[FileLabels]:
+    """Turn shapes into labels on each image that ``draw`` draws on.
 
     Later shapes cover earlier ones, but one that larger shapes would hide wholly is drawn on top
     of them. Such shapes, and those that are left out, are counted in warnings. On a grid that
@@ -93,15 +97,15 @@ def rasterise(
             f"{path} has over {MAX_VALUES} different labels ({listing(values, 5)}); "
             "choose the column that holds the class."
         )
-    layer, levels, hidden = _draw(inside, list(values), shape, within, part(progress, 0, 0.7))
-    covered = lost = _under_other_labels(inside, hidden, frame)
+    drawing = _drawing(inside, list(values), shape, within)
+    layers = draw(drawing, part(progress, 0, 0.7))
+    covered = lost = _under_other_labels(inside, drawing.hidden, frame)
     if covered:
-        order = inner_shapes_on_top([x.geometry & frame for x in inside], hidden)
+        order = inner_shapes_on_top([x.geometry & frame for x in inside], drawing.hidden)
         reordered = [inside[place] for place in order]
-        layer, levels, hidden = _draw(
-            reordered, list(values), shape, within, part(progress, 0.7, 1)
-        )
-        lost = {order[place] for place in _under_other_labels(reordered, hidden, frame)}
+        drawing = _drawing(reordered, list(values), shape, within)
+        layers = draw(drawing, part(progress, 0.7, 1))
+        lost = {order[place] for place in _under_other_labels(reordered, drawing.hidden, frame)}
     warnings = [
         f"{path}: left out {counted(number, 'shape')} {why}."
         for number, why in (
@@ -119,51 +123,22 @@ def rasterise(
             which = f"{counted(len(places), 'shape')} ({names})"
             pronoun = "it" if len(places) == 1 else "them"
             warnings.append(f"{path}: {message.format(which, pronoun)}.")
-    return FileLabels(path, tuple(values.values()), layer, levels, tuple(warnings))
+    return [FileLabels(path, tuple(values.values()), *x, tuple(warnings)) for x in layers]
 
 
 def covered(area: Geometry, shape: Shape) -> Layer:
     """Return a mask of the pixels whose centres an area holds."""
-    burnt = _burn([area], shape, silent)
+    burnt = burn([area], shape, silent)
     return Layer.from_blocks(shape, ((box, numbers.astype(np.uint8)) for box, numbers in burnt))
 
 
-def _draw(
-    drawn: Sequence[LabelledShape],
-    keys: list[str],
-    shape: Shape,
-    within: Geometry | None,
-    progress: Progress,
-) -> tuple[Layer, Layer | None, set[int]]:
-    """Return the layers of values and of any doubt, and the places of shapes that got no pixel."""
+def _drawing(
+    drawn: Sequence[LabelledShape], keys: list[str], shape: Shape, within: Geometry | None
+) -> Drawing:
     places = {key: place for place, key in enumerate(keys, 1)}
     value_of = np.array([0, *(places[x.value.key] for x in drawn)], np.uint8)
     level_of = np.array([0, *(x.level for x in drawn)], np.uint8)
-    layer, levels = Layer(shape), Layer(shape) if level_of.max() > Certainty.SURE else None
-    seen = np.zeros(len(drawn) + 1, bool)
-    for block, numbers in _burn([x.geometry for x in drawn], shape, progress, within):
-        if block.shape != (_BLOCK, _BLOCK):
-            numbers = np.pad(numbers, [(0, _BLOCK - length) for length in block.shape])
-        chunks = numbers.reshape(_BLOCK // CHUNK, CHUNK, -1, CHUNK).swapaxes(1, 2)
-        for row, col in block.cells(CHUNK):
-            flat = chunks[row - block.top // CHUNK, col - block.left // CHUNK].ravel()
-            # A chunk is long runs, and only the start of each needs looking up.
-            bounds = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
-            runs = flat[bounds[:-1]]
-            seen[runs] = True
-            for target, table in ((layer, value_of), (levels, level_of)):
-                if target is None:
-                    continue
-                if len(runs) > 1:
-                    target.apply({(row, col): pack(table[runs].repeat(np.diff(bounds)))})
-                else:
-                    target.apply({(row, col): _filled(int(table[runs[0]]))})
-    return layer, levels, set(np.flatnonzero(~seen[1:]).tolist())
-
-
-@cache
-def _filled(code: int) -> bytes | None:
-    return pack(np.full((CHUNK, CHUNK), code, np.uint8))
+    return Drawing([x.geometry for x in drawn], value_of, level_of, shape, within)
 
 
 def _under_other_labels(
@@ -191,53 +166,3 @@ def area_of(geometry: Geometry | None) -> Geometry | None:
         return whole if whole.area > 0 else None
     pieces = [piece for piece in shapely.get_parts(shapely.get_parts(whole)) if piece.area > 0]
     return shapely.union_all(pieces) if pieces else None
-
-
-def _burn(
-    areas: list[Geometry], shape: Shape, progress: Progress, frame: Geometry | None = None
-) -> Iterator[tuple[Box, Array]]:
-    """Yield each block that an area touches, with the number, from 1, of the last on each pixel.
-
-    Blocks that miss the ``frame`` are left out.
-    """
-    tree, whole, keys = shapely.STRtree(areas), Box.of(shape), set[Key]()
-    shapely.prepare(areas)
-    dtype = np.min_scalar_type(len(areas))
-    is_long = shapely.get_num_coordinates(areas) > _LONG_OUTLINE
-    short = lru_cache(_MAPPINGS_KEPT)(lambda place: _as_mappings(areas[place]))
-    parts = shapely.get_parts(areas if frame is None else frame)
-    for left, top, right, bottom in (
-        np.clip(shapely.bounds(parts), 0, max(shape)).astype(int).tolist()
-    ):
-        keys.update((Box(top, left, bottom + 1, right + 1) & whole).cells(_BLOCK))
-    for key in tracked(sorted(keys), progress):
-        block = Box.cell(*key, _BLOCK) & whole
-        square = shapely.box(block.left, block.top, block.right, block.bottom)
-        if frame is not None and not frame.intersects(square):
-            continue
-        near = np.sort(tree.query(square))
-        near = near[shapely.intersects(tree.geometries[near], square)].tolist()
-        if near and areas[near[-1]].contains(square):
-            yield block, np.full(block.shape, near[-1] + 1, dtype)
-        elif shapes := [
-            (x, place + 1)
-            for place in near
-            for x in (_as_mappings(_near(areas[place], block)) if is_long[place] else short(place))
-        ]:
-            corner = Affine.translation(block.left, block.top)
-            yield block, features.rasterize(shapes, block.shape, transform=corner, dtype=dtype)
-
-
-def _near(area: Geometry, block: Box) -> Geometry:
-    near = block.grown(1)
-    return shapely.clip_by_rect(area, near.left, near.top, near.right, near.bottom)
-
-
-def _as_mappings(area: Geometry) -> list[dict[str, Any]]:
-    """Return an area's polygons for GDAL."""
-    pieces = (shapely.get_rings(piece) for piece in shapely.get_parts(area))
-    return [
-        {"type": "Polygon", "coordinates": [shapely.get_coordinates(x).tolist() for x in rings]}
-        for rings in pieces
-        if len(rings)
-    ]

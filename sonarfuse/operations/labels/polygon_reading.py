@@ -10,6 +10,7 @@ from sonarfuse.formats.labels.file_labels import (
 )
 from sonarfuse.formats.labels.polygons import CLASS_COLUMN, PolygonFile, has_class_column
 from sonarfuse.formats.vector import features, placing
+from sonarfuse.geo.track_placement import TrackPlacement
 from sonarfuse.labels.standard_legends import entry_meant
 from sonarfuse.operations.labels.label_names import (
     class_named_by,
@@ -20,7 +21,7 @@ from sonarfuse.operations.labels.label_reading import LabelsForImage, ReadOption
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.manifest import Manifest
 from sonarfuse.store.records import Image
-from sonarfuse.store.tracks import placed, placement_of
+from sonarfuse.store.tracks import placement_of
 
 
 def read_polygons(
@@ -36,7 +37,8 @@ def read_polygons(
     if one_class:
         image = image or image_plainly_named_by(manifest, found.path)
     images = [image] if image else list(manifest.images)
-    tracks = {i.id: placed(folder, i).whole for i in images if i.track and i.is_placed}
+    placements = {i.id: placement_of(folder, i) for i in images if i.track}
+    tracks = {key: x.whole for key, x in placements.items() if isinstance(x, TrackPlacement)}
     share = len(tracks) / max(len(images), 1)
     by_track = polygons.labels_by_track(tracks, part(progress, 0, share))
     if image is None:

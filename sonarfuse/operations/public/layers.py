@@ -159,7 +159,7 @@ def revert(
             )
         store.check_unclaimed(manifest, painted, painter.id)
         now, picks = store.newest_sound(manifest, painted, painter.id), before.layer.picks
-        if now and now.layer.picks != picks and now.layer.chunks != before.layer.chunks:
+        if now and now.layer.picks != picks and not now.layer.has_pixels_of(before.layer):
             warnings.append(
                 f"The picks went back with the paint: {painter.name} now has "
                 f"{counted(len(picks.table), 'pick')} there, and had {len(now.layer.picks.table)}."

@@ -147,7 +147,7 @@ def _with_layers(
         theirs, ours = Layers(source).load(newer, sent, sender), store.load(pack, holder, owner)
         # With no save between them, the picks differ at most in the names of their kinds.
         same_picks = theirs.layer.picks == ours.layer.picks or theirs.lineage == ours.lineage
-        is_same = theirs.layer.chunks == ours.layer.chunks and same_picks
+        is_same = same_picks and theirs.layer.has_pixels_of(ours.layer)
         if is_same and not follows(theirs.lineage, ours.lineage):
             continue
         if owner != expert or not ours.stamp or follows(theirs.lineage, ours.lineage):

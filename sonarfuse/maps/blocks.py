@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-import scipy
 
 from sonarfuse._base.arrays import Array, Integers
 from sonarfuse._base.box import Box, Shape
+from sonarfuse._base.groups import connected_groups
 from sonarfuse.labels.layer import CHUNK, Layer
 
 Blocks = Mapping[Box, Array]
@@ -62,10 +62,7 @@ def touching(numbers: Blocks, within_blocks: bool = False) -> Integers:
 
 def joined(n_regions: int, pairs: Integers) -> Integers:
     """Return a number for each region, the same for all that a chain of pairs connects."""
-    if not len(pairs):
-        return np.arange(n_regions)
-    links = scipy.sparse.coo_array((np.ones(len(pairs), bool), pairs.T), (n_regions, n_regions))
-    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1])
+    return connected_groups(n_regions, pairs)
 
 
 def summed(groups: Integers, values: Array) -> Array:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import shapely
 from affine import Affine
-from rasterio import features
 
 from sonarfuse._base.arrays import Array, Bools, Floats
 from sonarfuse._base.progress import Progress, tracked
@@ -22,6 +21,7 @@ from sonarfuse.export.records.disputes import verdict_text
 from sonarfuse.formats.write.qgis_style import Marker, line_style, outline_style, point_style
 from sonarfuse.formats.write.vector import FeatureLayer, on_map
 from sonarfuse.geo.placement import in_crs
+from sonarfuse.geo.tracing import traced
 from sonarfuse.maps.survey import Survey
 from sonarfuse.store.layers.saved import Layers
 from sonarfuse.store.records import Image
@@ -142,14 +142,15 @@ def footprint(survey: Survey, image: Image, outlines: Sequence[Floats]) -> Any:
     rows, cols = (
         ((np.arange(n) + 0.5) * step).astype(int) for n, step in zip(sides, steps, strict=True)
     )
-    traced = _traced(no_data.sample(rows, cols) == 0, Affine.scale(*steps[::-1]))
+    seen = _traced(no_data.sample(rows, cols) == 0, Affine.scale(*steps[::-1]))
     to_map = partial(placed(folder, image).to_map, crs=survey.plan.crs)
-    return _area(shapely.transform(traced, lambda at: np.column_stack(to_map(at[:, 1], at[:, 0]))))
+    return _area(
+        shapely.transform(seen, lambda at: np.column_stack(to_map(at[:, 1], at[:, 0])))
+    )
 
 
 def _traced(inside: Bools, transform: Affine) -> list[Any]:
-    found = features.shapes(inside.view(np.uint8), inside, transform=transform)
-    return [shapely.geometry.shape(outline) for outline, _ in found]
+    return list(traced(inside.view(np.uint8), inside, transform)[0])
 
 
 def _area(polygons: Iterable[Any]) -> Any:

@@ -7,10 +7,10 @@ spare column, so that no run passes from one row to the next.
 from collections.abc import Iterable
 
 import numpy as np
-import scipy
 
 from sonarfuse._base.arrays import Bools, Integers
 from sonarfuse._base.box import Box, Shape
+from sonarfuse._base.groups import connected_groups
 
 
 def runs_joined_to_edge(strips: Iterable[tuple[int, Bools]], shape: Shape) -> Integers:
@@ -27,8 +27,8 @@ def runs_joined_to_edge(strips: Iterable[tuple[int, Bools]], shape: Shape) -> In
     n_below = np.searchsorted(starts, ends + width) - first
     bounds = np.r_[0, np.cumsum(n_below)]
     below = np.arange(bounds[-1]) + np.repeat(first - bounds[:-1], n_below)
-    touching = scipy.sparse.csr_array((np.ones(len(below), bool), below, bounds), (len(runs),) * 2)
-    _, regions = scipy.sparse.csgraph.connected_components(touching, directed=False)
+    above = np.repeat(np.arange(len(runs)), n_below)
+    regions = connected_groups(len(runs), np.column_stack([above, below]))
     at_side = (starts % width == 0) | (ends % width == width - 1)
     at_edge = at_side | (starts < width) | (starts >= (rows - 1) * width)
     return runs[np.isin(regions, regions[at_edge])]

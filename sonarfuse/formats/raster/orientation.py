@@ -5,9 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import tifffile
 from affine import Affine
-from PIL import Image, JpegImagePlugin
 
 from sonarfuse._base.arrays import Array
 from sonarfuse._base.box import Shape
@@ -65,8 +63,12 @@ class Orientation:
 
 def _read_tag(path: Path, driver: str) -> object:
     if driver == "GTiff":
+        import tifffile
+
         with tifffile.TiffFile(path) as tiff:
             return tiff.pages.first.tags.valueof(_TAG)
+    from PIL import Image, JpegImagePlugin
+
     exif = Image.Exif()
     if driver == "PNG":
         exif.load(_png_exif(path))

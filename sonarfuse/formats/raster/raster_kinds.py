@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from sonarfuse._base.errors import InputError
-from sonarfuse.formats.sidescan.readers import FORMAT_NAMES
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 GRID_SUFFIXES = (".asc", ".img", ".nc", ".grd", ".bag")
@@ -83,6 +82,8 @@ def raw_recording_kind(path: Path) -> str | None:
 def refuse_raw_recording(path: Path) -> None:
     """Refuse a sonar's raw file, with advice on what to add instead."""
     if kind := raw_recording_kind(path):
+        from sonarfuse.formats.sidescan.readers import FORMAT_NAMES  # which loads every reader
+
         raise InputError(
             f"{path} is a sonar's raw recording ({kind}), but SonarFuse reads only "
             f"{FORMAT_NAMES}; export it as XTF or as a GeoTIFF mosaic, and add that."

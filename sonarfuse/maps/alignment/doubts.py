@@ -6,8 +6,9 @@ from enum import StrEnum
 import numpy as np
 
 from sonarfuse._base.arrays import Array, Bools
+from sonarfuse._base.groups import connected_groups
 from sonarfuse.labels.legend import Certainty
-from sonarfuse.maps.alignment.shift_fit import ShiftFit, fit_shifts, groups_of, tie_scales
+from sonarfuse.maps.alignment.shift_fit import ShiftFit, fit_shifts, tie_scales
 from sonarfuse.maps.alignment.ties import pair_keys
 from sonarfuse.maps.contacts.fusion import Contacts
 
@@ -50,7 +51,7 @@ def fit_with_doubts(
             break
         barred[usable & np.isin(ties["images"], torn).any(axis=1)] = ShiftDoubt.DISAGREE
     # A barred tie matters only between images that nothing else brings together.
-    groups = groups_of(ties["images"][usable], len(is_mosaic))[ties["images"]]
+    groups = connected_groups(len(is_mosaic), ties["images"][usable])[ties["images"]]
     for doubt in ShiftDoubt.UNSURE, ShiftDoubt.BY_CHANCE, ShiftDoubt.DISAGREE:
         for image in np.unique(ties["images"][(barred == doubt) & (groups[:, 0] != groups[:, 1])]):
             doubts[image] = doubt
@@ -83,11 +84,12 @@ def _rest_on_one(ties: Array, held: Bools) -> Bools:
     pairs, first, count = np.unique(
         np.sort(ties["images"]), axis=0, return_index=True, return_counts=True
     )
-    sources, whole = ties["source"][first], groups_of(pairs, len(held))
+    sources, whole = ties["source"][first], connected_groups(len(held), pairs)
     found = np.zeros(len(held), bool)
     for source in np.unique(sources[count == 1]):
         lost = (sources == source) & (count == 1)
-        parts, within = groups_of(pairs[~lost], len(held)), whole == whole[pairs[lost][0, 0]]
+        parts = connected_groups(len(held), pairs[~lost])
+        within = whole == whole[pairs[lost][0, 0]]
         if held[within].any():
             found |= within & ~np.isin(parts, parts[held])
         else:  # the part that holds most of the group is taken to stay

@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from sonarfuse._base.arrays import Array, Bools, Floats, Integers
+from sonarfuse._base.groups import connected_groups
 
 _ALONG = 0.1  # what a metre along a pipeline counts for, against one across it
 _CUT_OFF = 4.0  # in median residuals: Tukey's usual 4.7 standard deviations
@@ -31,7 +32,7 @@ def fit_shifts(
     of tied images keeps its mean place. Ties that are not ``usable`` are only measured.
     """
     usable = np.ones(len(ties), bool) if usable is None else usable
-    group = groups_of(ties["images"][usable], len(is_mosaic))
+    group = connected_groups(len(is_mosaic), ties["images"][usable])
     is_first = np.isin(np.arange(len(group)), np.unique(group, return_index=True)[1])
     held = is_mosaic & (is_first | np.isin(group, group[~is_mosaic]))
     floats = ~np.isin(group, group[held])
@@ -70,12 +71,6 @@ def fit_shifts(
     shifts -= means[group] * floats[:, None]
     after = lengths(values)
     return ShiftFit(shifts, held, lengths(0 * values), after, usable & (after < cut_off))
-
-
-def groups_of(pairs: Integers, n_images: int) -> Integers:
-    """Return for each image the group that these (n, 2) pairs of images join it to."""
-    graph = scipy.sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (n_images, n_images))
-    return np.asarray(scipy.sparse.csgraph.connected_components(graph, directed=False)[1])
 
 
 def tie_scales(ties: Array) -> Floats:

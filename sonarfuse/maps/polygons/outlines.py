@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import shapely
 from affine import Affine
-from rasterio import features
 
 from sonarfuse._base.arrays import Array
 from sonarfuse._base.progress import Progress, part, tracked
 from sonarfuse.engine.belief.decisions import NO_OPINION
+from sonarfuse.geo.tracing import made_valid, traced
 from sonarfuse.maps.polygons.patches import Patches
 
 
@@ -25,19 +25,14 @@ def patch_outlines(patches: Patches, n: int, progress: Progress) -> Array:
             numbers, inside = (x.repeat(n, axis=0).repeat(n, axis=1) for x in (numbers, inside))
             inside, step = inside & (block.unseen.read() == 0), 1
         corner = Affine.translation(tiles.left * n, tiles.top * n) @ Affine.scale(step)
-        found, owners = [], []
-        for outline, number in features.shapes(numbers, inside, connectivity=4, transform=corner):
-            shell, *holes = map(np.array, outline["coordinates"])
-            found.append(shapely.Polygon(shell, holes))
-            owners.append(int(number))
-        polygons = np.array(found, object)
-        broken = ~shapely.is_valid(polygons)  # GDAL may let a ring touch itself at a corner
-        polygons[broken] = shapely.make_valid(polygons[broken], method="structure")
-        polygons, places = shapely.get_parts(polygons, return_index=True)
+        polygons, owners = traced(numbers, inside, corner)
+        polygons, places = shapely.get_parts(made_valid(polygons), return_index=True)
         sides = np.array([tiles.left, tiles.top, tiles.right, tiles.bottom]) * n
         at_a_side = (shapely.bounds(polygons) == sides).any(axis=1)
-        for polygon, place, may_join in zip(polygons, places, at_a_side, strict=True):
-            (outer if may_join else inner)[owners[place]].append(polygon)
+        for polygon, owner, may_join in zip(
+            polygons, owners[places].tolist(), at_a_side, strict=True
+        ):
+            (outer if may_join else inner)[owner].append(polygon)
     patch_numbers = tracked(np.flatnonzero(mapped).tolist(), part(progress, 0.5, 0.9))
     whole = [shapely.multipolygons([*_united(outer[x]), *inner[x]]) for x in patch_numbers]
     return _with_shared_corners(np.array(whole, object)) if whole else np.empty(0, object)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import scipy
 import shapely
-import skimage
-from rasterio import features
+from affine import Affine
 
 from sonarfuse._base.arrays import Array, ClassSets, Floats, Integers
+from sonarfuse._base.groups import numbered_regions
 from sonarfuse.engine.belief.opinions import classes_in
 from sonarfuse.geo.grid import Grid
+from sonarfuse.geo.tracing import made_valid, traced
 from sonarfuse.labels.legend import Legend
 
 
@@ -27,8 +28,8 @@ class TileRegions:
     @staticmethod
     def of(kinds: Integers, grid: Grid, valid: Integers) -> "TileRegions":
         """Join neighbouring tiles whose ``kinds`` are equal and not 0."""
-        numbers, count = skimage.measure.label(kinds, connectivity=1, return_num=True)
-        return TileRegions(numbers.astype(np.int32), count, grid, valid)
+        numbers = numbered_regions(kinds)
+        return TileRegions(numbers, int(numbers.max(initial=0)), grid, valid)
 
     def total(self, on_grid: Array | None = None) -> Floats:
         """Return the sum over each region's tiles; by default, their number."""
@@ -65,12 +66,7 @@ class TileRegions:
 
     def outlines(self) -> list[Any]:
         """Return valid polygons in the grid's columns and rows, cut off at its edges."""
-        polygons = np.empty(self.count, object)
-        for outline, number in features.shapes(self.numbers, self.numbers > 0, connectivity=4):
-            polygons[int(number) - 1] = shapely.geometry.shape(outline)
         (rows, cols), tile = self.grid.ground.shape, self.grid.tile
-        polygons = shapely.transform(polygons, lambda at: np.minimum(at * tile, (cols, rows)))
-        # GDAL may let a ring touch itself where two tiles meet at a corner.
-        broken = ~shapely.is_valid(polygons)
-        polygons[broken] = shapely.make_valid(polygons[broken], method="structure")
-        return list(polygons)
+        polygons, numbers = traced(self.numbers, self.numbers > 0, Affine.scale(tile))
+        polygons = shapely.transform(polygons, lambda at: np.minimum(at, (cols, rows)))
+        return list(made_valid(polygons[np.argsort(numbers)]))

@@ -144,9 +144,7 @@ def footprint(survey: Survey, image: Image, outlines: Sequence[Floats]) -> Any:
     )
     seen = _traced(no_data.sample(rows, cols) == 0, Affine.scale(*steps[::-1]))
     to_map = partial(placed(folder, image).to_map, crs=survey.plan.crs)
-    return _area(
-        shapely.transform(seen, lambda at: np.column_stack(to_map(at[:, 1], at[:, 0])))
-    )
+    return _area(shapely.transform(seen, lambda at: np.column_stack(to_map(at[:, 1], at[:, 0]))))
 
 
 def _traced(inside: Bools, transform: Affine) -> list[Any]:

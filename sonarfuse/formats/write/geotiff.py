@@ -52,6 +52,7 @@ def write_geotiff(
         "transform": ground.to_map @ Affine.scale(tile) if placed else None,
         "nodata": no_data,
         "compress": "deflate",
+        "zlevel": 6 if categories else 1,  # measures hardly repeat, so searching gains little
         "tiled": True,
         "bigtiff": "if_safer",
     }

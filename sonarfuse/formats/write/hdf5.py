@@ -28,11 +28,11 @@ def writing_hdf5(path: Path) -> Iterator[Any]:
 def write_chunk(dataset: Any, corner: tuple[int, int], values: Array) -> None:
     """Write one chunk of a gzip dataset, or as much of it as lies inside.
 
-    HDF5's own zlib is ten times as slow, and holds up every other thread that uses h5py.
+    HDF5's own zlib is five times as slow, and holds up every other thread that uses h5py.
     """
     lacking = np.subtract(dataset.chunks, values.shape)
     whole = np.pad(values, [(0, n) for n in lacking]) if lacking.any() else values
-    packed = isal_zlib.compress(np.ascontiguousarray(whole).data, 1)
+    packed = isal_zlib.compress(np.ascontiguousarray(whole).data, 3)  # see `png._LEVEL`
     dataset.id.write_direct_chunk((*corner, 0)[: values.ndim], packed)
 
 

@@ -29,9 +29,7 @@ def patch_outlines(patches: Patches, n: int, progress: Progress) -> Array:
         polygons, places = shapely.get_parts(made_valid(polygons), return_index=True)
         sides = np.array([tiles.left, tiles.top, tiles.right, tiles.bottom]) * n
         at_a_side = (shapely.bounds(polygons) == sides).any(axis=1)
-        for polygon, owner, may_join in zip(
-            polygons, owners[places].tolist(), at_a_side, strict=True
-        ):
+        for polygon, owner, may_join in zip(polygons, owners[places], at_a_side, strict=True):
             (outer if may_join else inner)[owner].append(polygon)
     patch_numbers = tracked(np.flatnonzero(mapped).tolist(), part(progress, 0.5, 0.9))
     whole = [shapely.multipolygons([*_united(outer[x]), *inner[x]]) for x in patch_numbers]

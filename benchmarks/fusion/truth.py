@@ -15,7 +15,7 @@ from benchmarks.measuring import head, ms, row, seconds
 from sonarfuse import fuse_labels
 from sonarfuse._base.arrays import Array, Bools, Bytes
 from sonarfuse._base.box import Box
-from sonarfuse.analysis.agreement import Agreement
+from sonarfuse.analysis.agreement import Agreement, AgreementSums
 from sonarfuse.engine.tiles.encoding import pixels_of
 from sonarfuse.engine.tiles.joint import count_jointly
 
@@ -63,7 +63,8 @@ def _error(chosen: Bools, true: Bools) -> float:
 
 def _suggested_reliability(labels: Bytes) -> list[float | None]:
     agreement = Agreement(len(labels), len(CLASSES), 1)
-    agreement.add([count_jointly(pixels_of([*labels], None, None, 7), Box(0, 0, SIDE, SIDE))])
+    joint = count_jointly(pixels_of([*labels], None, None, 7), Box(0, 0, SIDE, SIDE))
+    agreement.add(AgreementSums.of([joint]))
     return agreement.suggested_reliability()
 
 

@@ -6,6 +6,7 @@ The measures need one class for a pixel, so a compound such as "sand or gravel" 
 So are accepted suggestions, on which experts agree only because one model made them.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,7 +17,7 @@ import numpy as np
 from sonarfuse._base.arrays import Array, Floats, Integers
 from sonarfuse._base.box import Box
 from sonarfuse._base.cores import parallel_map
-from sonarfuse._base.disk.cache import cached_arrays
+from sonarfuse._base.disk.cached_values import cached_value
 from sonarfuse._base.options import N_LEVELS
 from sonarfuse._base.progress import Progress, tracked
 from sonarfuse.analysis.conflict import Pair
@@ -83,6 +84,46 @@ def _over(top: Array, bottom: Array) -> Floats:
     return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
+@dataclass(frozen=True)
+class AgreementSums:
+    """What the measures need of some units, such as the blocks of one image."""
+
+    confusions: Integers  # (pairs, K, K)
+    left_out: Integers  # of all the experts, and then of each pair
+    # For each unit that two experts painted: the sums of the pairs, of alpha and of the levels.
+    units: list[tuple[Integers, Floats, Floats]]
+
+    @staticmethod
+    def of(joints: Sequence[JointCounts]) -> "AgreementSums":
+        experts, n_classes = range(joints[0].slots.shape[1]), joints[0].n_classes
+        pairs, units = list(combinations(experts, 2)), []
+        confusions = np.zeros((len(pairs), n_classes, n_classes), np.int64)
+        left_out = np.zeros(1 + len(pairs), np.int64)
+        for joint in joints:
+            if of_all := joint.left_out(experts):
+                left_out += [of_all, *map(joint.left_out, pairs)]
+            if (matrices := joint.confusions()).any():
+                confusions += matrices
+                sums = matrices.diagonal(0, 1, 2), matrices.sum(2), matrices.sum(1)
+                units.append((np.stack(sums, axis=1), *_support_sums(joint)))
+        return AgreementSums(confusions, left_out, units)
+
+
+def _support_sums(joint: JointCounts) -> tuple[Floats, Floats]:
+    """Return a unit's sums for `krippendorff_alpha`, and those by expert and level."""
+    classes, n_classes = joint.classes, joint.n_classes
+    painted = classes >= 0
+    others = painted.sum(axis=1) - 1
+    rows, experts = np.nonzero(painted & (others > 0)[:, None])
+    own, pixels = classes[rows, experts], joint.pixels[rows]
+    votes = np.bincount(places := rows * n_classes + own)[places]
+    support = pixels * (votes - 1) / others[rows]
+    places = experts * N_LEVELS + joint.slots[rows, experts] % N_LEVELS
+    levels = [np.bincount(places, x, classes.shape[1] * N_LEVELS) for x in (support, pixels)]
+    by_level = np.column_stack(levels).astype(float).reshape(-1, N_LEVELS, 2)
+    return np.r_[support.sum(), np.bincount(own, pixels, n_classes)], by_level
+
+
 class Agreement:
     def __init__(self, n_experts: int, n_classes: int, n_images: int) -> None:
         self.pairs: list[Pair] = list(combinations(range(n_experts), 2))
@@ -100,29 +141,34 @@ class Agreement:
     def n_units(self) -> int:
         return len(self._alpha_sums)
 
-    def units_of(self, labels: ImageLabels, progress: Progress) -> list[JointCounts]:
+    def sums_of(self, labels: ImageLabels, progress: Progress) -> AgreementSums:
         """Count an image for `add`. This changes nothing, so any thread may do it."""
         labels = labels.by_hand()
         pixels, side = labels.pixels, _SMALLEST_BLOCK
         image = Box.of(pixels.shape)
-        while len(units := image.blocks(side, side)) > (1 if self.by_images else _MOST_BLOCKS):
+        while math.prod(image.in_cells(side).shape) > (1 if self.by_images else _MOST_BLOCKS):
             side *= 2
 
-        def count(unit: Box, step: Progress) -> list[Array]:
+        def count(unit: Box, step: Progress) -> JointCounts:
             parts = tracked(unit.blocks(_COUNTED_AT_ONCE, _COUNTED_AT_ONCE), step)
-            joint = pooled([count_jointly(pixels, part) for part in parts])
-            return [joint.slots, joint.pixels]
+            return pooled([count_jointly(pixels, part) for part in parts])
 
-        arrays = cached_arrays(
-            ("joint", side, *labels.identity),
-            lambda: [array for unit in parallel_map(count, units, progress) for array in unit],
+        return cached_value(
+            [side, labels.identity],
+            AgreementSums,
+            lambda: AgreementSums.of(parallel_map(count, image.blocks(side, side), progress)),
         )
-        pairs = zip(arrays[::2], arrays[1::2], strict=True)
-        return [JointCounts(slots, n_pixels, self._n_classes) for slots, n_pixels in pairs]
 
-    def add(self, units: list[JointCounts]) -> None:
-        for unit in units:
-            self._add_unit(unit)
+    def add(self, sums: AgreementSums) -> None:
+        self._confusions += sums.confusions
+        self.left_out += int(sums.left_out[0])
+        for pair, left_out in zip(self.pairs, sums.left_out[1:].tolist(), strict=True):
+            self.left_out_of[pair] += left_out
+        for of_pairs, of_alpha, of_levels in sums.units:
+            for place in np.flatnonzero(of_pairs.any(axis=(1, 2))):
+                self._pair_sums[self.pairs[place]].append(of_pairs[place])
+            self._alpha_sums.append(of_alpha)
+            self._level_sums.append(of_levels)
 
     def of_pair(self, pair: Pair, *measures: Measure) -> list[AgreementFigure]:
         """Return the figures of some measures: one each or, of `dice`, one for each class."""
@@ -150,30 +196,6 @@ class Agreement:
         if np.isfinite(means).sum() < 3 or not (best := np.nanmax(means)) > 0:
             return [None] * self._n_experts
         return [None if np.isnan(m) else round(max(float(m / best), 0), 2) for m in means]
-
-    def _add_unit(self, joint: JointCounts) -> None:
-        if left_out := joint.left_out(range(self._n_experts)):
-            self.left_out += left_out
-            for pair in self.pairs:
-                self.left_out_of[pair] += joint.left_out(pair)
-        classes = joint.classes
-        painted = classes >= 0
-        others = painted.sum(axis=1) - 1
-        if not (others > 0).any():
-            return
-        matrices = joint.confusions()
-        self._confusions += matrices
-        sums = np.stack([matrices.diagonal(0, 1, 2), matrices.sum(2), matrices.sum(1)], axis=1)
-        for place in np.flatnonzero(sums.any(axis=(1, 2))):
-            self._pair_sums[self.pairs[place]].append(sums[place])
-        rows, experts = np.nonzero(painted & (others > 0)[:, None])
-        own, pixels = classes[rows, experts], joint.pixels[rows]
-        votes = np.bincount(places := rows * self._n_classes + own)[places]
-        support = pixels * (votes - 1) / others[rows]
-        self._alpha_sums.append(np.r_[support.sum(), np.bincount(own, pixels, self._n_classes)])
-        places = experts * N_LEVELS + joint.slots[rows, experts] % N_LEVELS
-        levels = [np.bincount(places, x, self._n_experts * N_LEVELS) for x in (support, pixels)]
-        self._level_sums.append(np.column_stack(levels).astype(float).reshape(-1, N_LEVELS, 2))
 
 
 def _estimate(units: list[Array], measure: Measure) -> AgreementFigure:

@@ -1,6 +1,5 @@
 """The figures that a report gives image by image."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,16 +59,6 @@ class ImageFigures:
     @property
     def tiles_with_opinion(self) -> int:
         return int(self.areas.tiles[1:].sum())
-
-
-def total_changes(images: Sequence[ImageFigures]) -> Changes:
-    """Add up what each other choice would change. It is None if it is so for any image."""
-    totals = dict(images[0].changes)
-    for image in images[1:]:
-        for choice, change in image.changes.items():
-            earlier = totals.get(choice)
-            totals[choice] = earlier and change and earlier + change
-    return totals
 
 
 def image_figures(fusion: BlockFusion, progress: Progress) -> ImageFigures:

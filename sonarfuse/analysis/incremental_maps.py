@@ -18,6 +18,7 @@ from sonarfuse._base.progress import Progress, part, silent, tracked
 from sonarfuse.analysis.conflict import Conflicts, added, pair_conflicts, without
 from sonarfuse.analysis.disputes import BlockDisputes, MapDisputes
 from sonarfuse.analysis.survey_map import BlockMap, SurveyMap
+from sonarfuse.engine.tiles.counting import TileCounts
 from sonarfuse.engine.trust.answers import Answers
 from sonarfuse.engine.trust.learning import LearnedTrust
 from sonarfuse.labels.layer import CHUNK, Key
@@ -223,13 +224,15 @@ class _KeptMap:
         }
         learns_from_itself = mappable in trust_maps  # then fusing needs the very same counts
 
-        def count(trust_map: Mappable, tiles: Box, step: Progress) -> BlockCounts | None:
+        def count(trust_map: Mappable, tiles: Box, step: Progress) -> TileCounts | None:
             if learns_from_itself:
-                return self._count(trust_map, tiles, step)
-            if trust_map.extent.id != mappable.extent.id:
-                return trust_map.count(tiles, step)
-            self._as_saved._note_changes(trust_map, [tiles], silent)
-            return self._as_saved._count(trust_map, tiles, step)
+                counted = self._count(trust_map, tiles, step)
+            elif trust_map.extent.id == mappable.extent.id:
+                self._as_saved._note_changes(trust_map, [tiles], silent)
+                counted = self._as_saved._count(trust_map, tiles, step)
+            else:
+                counted = trust_map.count(tiles, step)
+            return counted.counts if counted else None
 
         afresh = answers_from(count)
 

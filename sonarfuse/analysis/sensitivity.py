@@ -1,21 +1,20 @@
 """How much of the map would change if one choice were made differently."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from sonarfuse._base.arrays import Bytes, Floats
+from sonarfuse._base.arrays import Bytes, Floats, Integers
 from sonarfuse._base.errors import TooCostlyError
 from sonarfuse._base.options import Model, Rule, Trust
-from sonarfuse._base.progress import Progress, silent, steps
+from sonarfuse._base.progress import Progress, steps
 from sonarfuse.engine.belief.budget import UNASKED_STEPS
 from sonarfuse.engine.belief.decisions import NO_OPINION, best_of, decide, is_class
 from sonarfuse.engine.belief.opinions import class_bits
 from sonarfuse.engine.trust.learning import LearnedTrust
-from sonarfuse.maps.block_fusion import BlockFusion
-from sonarfuse.maps.fused_map import FusedMap
+from sonarfuse.maps.fused_map import FusedMap, Fuser
 from sonarfuse.maps.trust import trust_used
 
 Choice = tuple[str, str]  # what is changed ("rule", "model", "trust", "vote", "without"); to what
@@ -44,14 +43,64 @@ class Change:
 Changes = dict[Choice, Change | None]  # None if it would take too long to fuse
 
 
-def changes(fusion: BlockFusion, progress: Progress) -> Changes:
-    """Return what each other choice would change."""
-    found = fusion.cached(Changes, lambda: _changes(fusion, _own_choices(fusion), progress))
-    if learned := fusion.sources.learned:  # which a stroke on any other image changes too
-        choice = "trust", other_trust(fusion).value
-        found |= _changes(fusion, {choice: partial(_other_trust, fusion, learned)}, silent)
-    # The rows for each expert come last.
-    return dict(sorted(found.items(), key=lambda item: item[0][0] == "without"))
+@dataclass(frozen=True)
+class Decided:
+    """A fusion's decision on each distinct tile, and how much of the map has that tile."""
+
+    decision: Bytes
+    tiles: Integers
+    pixels: Integers
+    square_metres: Floats | None
+
+    @staticmethod
+    def of(fusion: FusedMap) -> "Decided":
+        tiles, valid = fusion.counts.occurrences, fusion.counts.valid
+        return Decided(fusion.fused.decision, tiles, tiles * valid, fusion.square_metres)
+
+    def change_by(self, decide: Callable[[Progress], Bytes], progress: Progress) -> Change | None:
+        """Return what deciding in another way would change, or None if it would take too long."""
+        try:
+            other = decide(progress)
+        except TooCostlyError:
+            return None
+        differs = other != self.decision
+        pixels, metres = self.pixels * differs, self.square_metres
+        return Change(
+            int(self.tiles @ differs),
+            int(pixels.sum()),
+            None if metres is None else float(metres[differs & (self.tiles > 0)].sum()),
+            int(pixels[is_class(other) & is_class(self.decision)].sum()),
+            int(pixels[other == NO_OPINION].sum()),
+        )
+
+    def change_by_trust(
+        self, fuser: Fuser, learned: LearnedTrust, progress: Progress
+    ) -> Change | None:
+        """Return what the kind of trust that did not decide would change."""
+        trust = other_trust(trust_used(fuser.settings, fuser.sources.learned))
+        decide = partial(fuser.decisions_with, model=Model.M5, most_steps=UNASKED_STEPS)
+        return self.change_by(partial(decide, trust=trust, learned=learned), progress)
+
+    def pixels_changed(self, change: Change | None) -> Floats:
+        """Return the pixels of a change and all those with an opinion, or NaN if it is unknown."""
+        with_opinion = self.pixels @ (self.decision != NO_OPINION)
+        return np.array([change.pixels, with_opinion], float) if change else np.full(2, np.nan)
+
+
+def changes(fusion: FusedMap, progress: Progress) -> Changes:
+    """Return what each other choice would change, but for that of trust."""
+    decided, choices = Decided.of(fusion), _own_choices(fusion)
+    return {x: decided.change_by(choices[x], step) for x, step in steps(list(choices), progress)}
+
+
+def total_changes(parts: Sequence[Changes]) -> Changes:
+    """Add up what each other choice would change. It is None if it is so for any part."""
+    totals = dict(parts[0])
+    for part in parts[1:]:
+        for choice, change in part.items():
+            earlier = totals.get(choice)
+            totals[choice] = earlier and change and earlier + change
+    return totals
 
 
 def _own_choices(fusion: FusedMap) -> _Deciders:
@@ -73,40 +122,15 @@ def _own_choices(fusion: FusedMap) -> _Deciders:
     return choices
 
 
-def _changes(fusion: FusedMap, choices: _Deciders, progress: Progress) -> Changes:
-    found: Changes = {}
-    for choice, step in steps(list(choices), progress):
-        try:
-            found[choice] = _change(fusion, choices[choice](step))
-        except TooCostlyError:
-            found[choice] = None
-    return found
-
-
-def other_trust(fusion: FusedMap) -> Trust:
-    """Return the kind of trust that did not decide a fusion."""
-    is_stated = trust_used(fusion.settings, fusion.sources.learned) is Trust.STATED
-    return Trust.LEARNED if is_stated else Trust.STATED
+def other_trust(trust: Trust) -> Trust:
+    """Return learned trust for stated, and stated for learned."""
+    return Trust.LEARNED if trust is Trust.STATED else Trust.STATED
 
 
 def changed_by_trust(fusion: FusedMap, learned: LearnedTrust, progress: Progress) -> Floats:
-    """Return the pixels that the other kind of trust decides differently, and all with an opinion.
-
-    They are NaN if that would take too long to fuse.
-    """
-    try:
-        changed = _change(fusion, _other_trust(fusion, learned, progress)).pixels
-    except TooCostlyError:
-        return np.full(2, np.nan)
-    pixels = fusion.counts.occurrences * fusion.counts.valid
-    return np.array([changed, pixels @ (fusion.fused.decision != NO_OPINION)], float)
-
-
-def _other_trust(fusion: FusedMap, learned: LearnedTrust, progress: Progress) -> Bytes:
-    trust = other_trust(fusion)
-    return fusion.decisions_with(
-        progress, trust=trust, model=Model.M5, learned=learned, most_steps=UNASKED_STEPS
-    )
+    """Return the `Decided.pixels_changed` by the other kind of trust."""
+    decided = Decided.of(fusion)
+    return decided.pixels_changed(decided.change_by_trust(fusion, learned, progress))
 
 
 def majority_vote(fusion: FusedMap) -> Bytes:
@@ -117,15 +141,3 @@ def majority_vote(fusion: FusedMap) -> Bytes:
     votes = (ballots / np.maximum(ballots.sum(axis=2, keepdims=True), 1)).sum(axis=1)
     winners, tied = best_of(votes, class_bits(votes.shape[1])[None])
     return decide(winners, tied, winners)[0]
-
-
-def _change(fusion: FusedMap, decision: Bytes) -> Change:
-    tiles = fusion.counts.occurrences * (decision != fusion.fused.decision)
-    pixels, metres = tiles * fusion.counts.valid, fusion.square_metres
-    return Change(
-        int(tiles.sum()),
-        int(pixels.sum()),
-        None if metres is None else float(metres[tiles > 0].sum()),
-        int(pixels[is_class(decision) & is_class(fusion.fused.decision)].sum()),
-        int(pixels[decision == NO_OPINION].sum()),
-    )

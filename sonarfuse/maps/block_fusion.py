@@ -1,16 +1,12 @@
 """One block of a map: its counts, and their fusion. An image is a single block."""
 
-import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from sonarfuse._base.arrays import Array, ClassSets, Floats, Integers
 from sonarfuse._base.box import Box
-from sonarfuse._base.disk.cached_values import Value, cached_value
-from sonarfuse._base.options import Trust
 from sonarfuse._base.progress import Progress
 from sonarfuse.engine.belief.table import FusedTable
 from sonarfuse.engine.tiles.counting import TileCounts
@@ -23,8 +19,6 @@ from sonarfuse.maps.fused_map import FusedMap, Sources
 from sonarfuse.maps.image import ImageLabels
 from sonarfuse.maps.rulings.pixels import Rulings
 from sonarfuse.maps.study import Study
-from sonarfuse.maps.trust import trust_used
-from sonarfuse.store.layers.layer_file import digest
 from sonarfuse.store.records import Image
 
 
@@ -40,11 +34,6 @@ class BlockCounts:
     split: ClassSets | None = None  # the classes that one expert's looks differ on
     repeats: Integers | None = None  # see `CellCounts`
     logits: Floats | None = None  # the assistant's, averaged over the looks
-
-    @property
-    def n_bytes(self) -> int:
-        arrays = self.counts.rows, self.counts.index, self.n_looks, self.split, self.logits
-        return sum(array.nbytes for array in arrays if array is not None)
 
 
 class BlockFusion(FusedMap):
@@ -76,28 +65,6 @@ class BlockFusion(FusedMap):
             progress,
             known,
         )
-
-    @cached_property
-    def identity(self) -> str | None:
-        """A hash of all that its figures and pictures depend on; None if an assistant has a part.
-
-        Learned trust counts only if it decides.
-        """
-        if self.sources.prediction:
-            return None
-        counts, learned, masks = self.counts, self.sources.learned, self.labels.validity
-        arrays: list[Array | None] = [counts.rows, counts.index, self.split]
-        if learned and trust_used(self.settings, learned) is Trust.LEARNED:
-            arrays.append(learned.masses)
-        rulings = [(ruled.ruling, digest(ruled.layer)) for ruled in self.labels.rulings]
-        place = self.whole, self.image, self.tiles, digest(masks.no_data), digest(masks.exclusion)
-        method = self.settings, self.legend, self.experts, counts.tile, counts.suggested
-        hashes = [x if x is None else hashlib.sha256(x.ravel().data).hexdigest() for x in arrays]
-        return hashlib.sha256(repr((place, method, rulings, hashes)).encode()).hexdigest()
-
-    def cached(self, kind: type[Value], make: Callable[[], Value]) -> Value:
-        """Return the figure of some kind that ``make`` takes of it, perhaps from an earlier run."""
-        return cached_value([self.identity], kind, make) if self.identity else make()
 
     @property
     def looks(self) -> Array:

@@ -40,7 +40,41 @@ class Sources:
     learned: LearnedTrust | None = None  # needed if the settings ask for learned trust
 
 
-class FusedMap:
+class Fuser:
+    """Fuses the distinct tiles of some sources on request, and nothing before."""
+
+    def __init__(self, sources: Sources, settings: Settings) -> None:
+        self.sources, self.settings = sources, settings
+        self.legend, self.experts = sources.legend, sources.experts
+        voter = sources.prediction if settings.assistant_votes else None
+        self.counts = sources.counts.one_row_a_tile() if voter else sources.counts
+        ids = [expert.id for expert in self.experts]
+        self._voters = expert_sources(ids, self.counts)
+        if voter:
+            self._voters.append(
+                assistant_source(voter.belief_unless_refused, self.counts.n_classes)
+            )
+
+    def in_detail(self, rows: Rows, progress: Progress = silent, **changes: Any) -> Fused:
+        """Fuse some rows with every measure, under any ``changes`` to the settings.
+
+        Those may also give what is ``learned``, and the ``most_steps`` to spend.
+        """
+        learned = changes.pop("learned", self.sources.learned)
+        most_steps = changes.pop("most_steps", MAX_STEPS)
+        settings = replace(self.settings, **changes)
+        return fuse_rows(self._voters, self.counts, settings, learned, rows, progress, most_steps)
+
+    def decisions_with(self, progress: Progress, **changes: Any) -> Bytes:
+        """Return every row's decision under some changes to the settings."""
+
+        def decide(rows: slice, step: Progress) -> Bytes:
+            return self.in_detail(rows, step, **changes).decision
+
+        return np.concatenate(parallel_map(decide, batches(0, len(self.counts.rows)), progress))
+
+
+class FusedMap(Fuser):
     """The fusion of a grid. Its arrays have a row for each distinct tile; see `TileCounts`.
 
     ``known`` is the fusion of the first rows, if that has been done.
@@ -55,17 +89,9 @@ class FusedMap:
         progress: Progress = silent,
         known: FusedTable | None = None,
     ) -> None:
-        self.grid, self.sources, self.settings, self.rulings = grid, sources, settings, rulings
-        self.legend, self.experts = sources.legend, sources.experts
-        voter = sources.prediction if settings.assistant_votes else None
-        self.counts = sources.counts.one_row_a_tile() if voter else sources.counts
-        ids = [expert.id for expert in self.experts]
-        self._voters = expert_sources(ids, self.counts)
-        self._people = expert_sources(ids, self.counts, by_hand=True)
-        if voter:
-            self._voters.append(
-                assistant_source(voter.belief_unless_refused, self.counts.n_classes)
-            )
+        super().__init__(sources, settings)
+        self.grid, self.rulings = grid, rulings
+        self._people = expert_sources([x.id for x in self.experts], self.counts, by_hand=True)
         self.focal = self.counts.sets.focal  # what the last axis of `weights` stands for
         self.n_sources = len(self._voters)
         self._decisions: dict[Rule, Bytes] = {}
@@ -94,16 +120,6 @@ class FusedMap:
     def weights_with_suggestions(self) -> Floats:
         return self.weights_of(slice(None), True) if self.counts.suggested else self.weights
 
-    def in_detail(self, rows: Rows, progress: Progress = silent, **changes: Any) -> Fused:
-        """Fuse some rows with every measure, under any ``changes`` to the settings.
-
-        Those may also give what is ``learned``, and the ``most_steps`` to spend.
-        """
-        learned = changes.pop("learned", self.sources.learned)
-        most_steps = changes.pop("most_steps", MAX_STEPS)
-        settings = replace(self.settings, **changes)
-        return fuse_rows(self._voters, self.counts, settings, learned, rows, progress, most_steps)
-
     def detail_over(self, tiles: Box) -> tuple[Fused, Integers]:
         """Return a fusion that covers a box of the grid, and each of its tiles' rows in that."""
         index = self.counts.index[tiles.slices]
@@ -111,14 +127,6 @@ class FusedMap:
             return self._whole, index
         rows, places = np.unique(index, return_inverse=True)
         return self.in_detail(rows), places.reshape(index.shape)
-
-    def decisions_with(self, progress: Progress, **changes: Any) -> Bytes:
-        """Return every row's decision under some changes to the settings."""
-
-        def decide(rows: slice, step: Progress) -> Bytes:
-            return self.in_detail(rows, step, **changes).decision
-
-        return np.concatenate(parallel_map(decide, batches(0, len(self.counts.rows)), progress))
 
     def decisions_under(
         self, rule: Rule, progress: Progress = silent, most_steps: float = MAX_STEPS

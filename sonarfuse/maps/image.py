@@ -1,18 +1,14 @@
 """The layers that count on one image, and their counts."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from sonarfuse._base.arrays import Array, Bytes
+from sonarfuse._base.arrays import Bytes
 from sonarfuse._base.box import Box
-from sonarfuse._base.disk.cache import cached_arrays
-from sonarfuse._base.errors import InputError
-from sonarfuse._base.progress import Progress
-from sonarfuse.engine.tiles.counting import TileCounts, count_tiles
+from sonarfuse._base.disk.cached_values import content_hash
 from sonarfuse.engine.tiles.pixels import Pixels
 from sonarfuse.geo.swath import Swath
 from sonarfuse.labels.layer import Layer
@@ -21,8 +17,6 @@ from sonarfuse.labels.validity import Validity
 from sonarfuse.maps.rulings.pixels import RulingPixels, Rulings, fingerprint
 from sonarfuse.store.layers.layer_file import digest
 from sonarfuse.store.records import Expert, Image
-
-MAX_TILES = 1 << 27
 
 
 @dataclass(frozen=True)
@@ -97,24 +91,10 @@ class ImageLabels:
         return (*self.layers, *suggestions, self.validity.no_data, self.validity.exclusion)
 
     @cached_property
-    def identity(self) -> tuple[object, ...]:
-        """All that any count of these pixels depends on."""
-        slots = self.legend.slot_of_code.tolist()
-        return (len(self.legend.classes), slots, *map(digest, self.counted_layers))
-
-    def counts(self, tile: int, progress: Progress) -> TileCounts:
-        """Count the tiles, or take their counts from the cache."""
-        if math.prod(Box.of(self.image.ground.shape).in_cells(tile).shape) > MAX_TILES:
-            raise InputError(
-                f"{self.image.name} would have over {MAX_TILES:,} tiles; use larger ones."
-            )
-
-        def count() -> list[Array]:
-            counts = count_tiles(self.pixels, tile, progress)
-            return [counts.rows, counts.index]
-
-        rows, index = cached_arrays(("tiles", tile, *self.identity), count)
-        return TileCounts(rows, index, tile, self.legend.label_sets, self.has_suggestions)
+    def identity(self) -> str:
+        """A hash of all that any count of these pixels depends on."""
+        classes = len(self.legend.classes), self.legend.slot_of_code
+        return content_hash((classes, [*map(digest, self.counted_layers)]))
 
 
 def by_origin(layers: Sequence[Layer], read: Callable[[Layer], Bytes]) -> tuple[Bytes, Bytes]:

@@ -10,9 +10,12 @@ import numpy as np
 from sonarfuse._base.arrays import Integers
 from sonarfuse._base.box import Box
 from sonarfuse._base.cores import parallel_stream
+from sonarfuse._base.disk.cached_values import Value, cached_value
 from sonarfuse._base.errors import InputError
+from sonarfuse._base.options import Trust
 from sonarfuse._base.progress import Progress, part, silent
 from sonarfuse.engine.belief.table import FusedTable
+from sonarfuse.engine.tiles.counting import TileCounts
 from sonarfuse.formats.raster.sonar_image import SonarImage
 from sonarfuse.geo.grid import Grid
 from sonarfuse.labels.layer import Layer
@@ -22,6 +25,7 @@ from sonarfuse.maps.image import ImageLabels
 from sonarfuse.maps.rulings.ground_rulings import ruling_area
 from sonarfuse.maps.rulings.pixels import RulingPixels
 from sonarfuse.maps.study import Study, fusing_share
+from sonarfuse.store.layers.layer_file import digest
 from sonarfuse.store.mosaic import Mosaic
 from sonarfuse.store.records import Image, Ruling
 from sonarfuse.store.tracks import samples_on
@@ -84,9 +88,9 @@ class Mappable(ABC):
     ) -> Prediction | None:
         """Return what the assistant reads on a block, if the settings give it a part."""
 
-    def count_before_fusing(self, tiles: Box, progress: Progress) -> BlockCounts | None:
-        """Count a block that is to be counted again soon, and perhaps keep the counts for that."""
-        return self.count(tiles, progress)
+    @abstractmethod
+    def rulings_in(self, tiles: Box) -> tuple[RulingPixels, ...]:
+        """Return the rulings that reach a block, on its pixels, oldest first."""
 
     def fuse_counts(
         self, counted: BlockCounts, progress: Progress, known: FusedTable | None = None
@@ -101,7 +105,7 @@ class Mappable(ABC):
     def fuse(self, tiles: Box, progress: Progress = silent) -> BlockFusion | None:
         """Count and fuse a block, or return None if no image sees it."""
         split = 1 - fusing_share(self.study.settings, 0.3)
-        counted = self.count(tiles, part(progress, 0, split))
+        counted = self.cached_count(tiles, part(progress, 0, split))
         return self.fuse_counts(counted, part(progress, split, 1)) if counted else None
 
     def each_block(
@@ -113,6 +117,40 @@ class Mappable(ABC):
     def nothing_seen(self) -> InputError:
         """Return the refusal for a map of which no block is seen."""
         return InputError(f"{self.extent.name} has no valid pixel.")
+
+    # Reusing the work of earlier runs
+
+    @abstractmethod
+    def saved_inputs(self, tiles: Box) -> object:
+        """Return all that a block's counts depend on. Hashes stand for its saved layers."""
+
+    def cached(
+        self, tiles: Box, kind: type[Value], make: Callable[[], Value], *inputs: object
+    ) -> Value:
+        """Return what ``make`` finds from a block's layers and other ``inputs``.
+
+        If an earlier run found it from the same, no layer is loaded.
+        """
+        before = self.saved_inputs(tiles)
+        return cached_value(
+            [before, *inputs], kind, make, lambda: self.saved_inputs(tiles) == before
+        )
+
+    def cached_count(self, tiles: Box, progress: Progress) -> BlockCounts | None:
+        """Return what `count` does, and keep it for the fusion that follows and for later runs."""
+        return self.count(tiles, progress)
+
+    def tile_counts(self, tiles: Box, progress: Progress) -> TileCounts | None:
+        """Return the counts alone of `cached_count`."""
+        counted = self.cached_count(tiles, progress)
+        return counted.counts if counted else None
+
+    def fusing_inputs(self, tiles: Box) -> object:
+        """Return what else than its layers and an assistant a block's fusion depends on."""
+        study = self.study
+        rulings = [(ruled.ruling, digest(ruled.layer)) for ruled in self.rulings_in(tiles)]
+        learned = study.trust is Trust.LEARNED and study.learned and study.learned.masses.tobytes()
+        return study.settings, study.experts, study.manifest.ground_grid, rulings, learned
 
     # Following changes
 

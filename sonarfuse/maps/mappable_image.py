@@ -1,26 +1,34 @@
 """An image as a map of one block."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Self
 
 from msgspec.structs import replace
 
 from sonarfuse._base.arrays import Integers
 from sonarfuse._base.box import Box
+from sonarfuse._base.disk.cached_values import cached_value
+from sonarfuse._base.errors import InputError
 from sonarfuse._base.progress import Progress, part, silent
+from sonarfuse.engine.tiles.counting import TileCounts, count_tiles
 from sonarfuse.formats.raster.sonar_image import SonarImage
 from sonarfuse.geo.grid import Grid
 from sonarfuse.learn.assistant.prediction import Prediction
 from sonarfuse.maps.block_fusion import BlockCounts, BlockFusion
 from sonarfuse.maps.image import ImageLabels
 from sonarfuse.maps.mappable import Mappable
-from sonarfuse.maps.repeated_ground import without_repeats
+from sonarfuse.maps.repeated_ground import earlier_looks, without_repeats
+from sonarfuse.maps.rulings.ground_rulings import with_ground_rulings
 from sonarfuse.maps.rulings.pixels import RulingPixels
 from sonarfuse.maps.study import Study, fusing_share
 from sonarfuse.store.images import open_image
 from sonarfuse.store.layers.saved import Layers
 from sonarfuse.store.records import EXCLUSION, Image
+
+MAX_TILES = 1 << 27
 
 
 class MappableImage(Mappable):
@@ -49,7 +57,43 @@ class MappableImage(Mappable):
 
     def count(self, tiles: Box, progress: Progress) -> BlockCounts:
         labels = self.labels_on(self.extent)
-        return BlockCounts(tiles, labels, labels.counts(self.grid.tile, progress))
+        return BlockCounts(tiles, labels, self._counts(labels.identity, lambda: labels, progress))
+
+    def tile_counts(self, tiles: Box, progress: Progress) -> TileCounts:
+        labels = cache(lambda: self.labels_on(self.extent))
+        identity = self.cached(tiles, str, lambda: labels().identity, type(self))
+        return self._counts(identity, labels, progress)
+
+    def _counts(
+        self, identity: str, labels: Callable[[], ImageLabels], progress: Progress
+    ) -> TileCounts:
+        """Count some labels, or take their counts from the cache, which the window shares."""
+        if math.prod(self.grid.tiles.shape) > MAX_TILES:
+            raise InputError(
+                f"{self.extent.name} would have over {MAX_TILES:,} tiles; use larger ones."
+            )
+        return cached_value(
+            [identity, self.grid.tile, self.study.manifest.legend.label_sets],
+            TileCounts,
+            lambda: count_tiles(labels().pixels, self.grid.tile, progress),
+            lambda: labels().identity == identity,
+        )
+
+    def saved_inputs(self, tiles: Box) -> object:
+        assert self._unsaved is None, "only saved work has hashes"
+        study, image = self.study, self.extent
+        masks = [(x, study.paint_hashes(x)[:2]) for x in self._earlier_looks]
+        paint = study.paint_hashes(image), study.ground_hashes(image)
+        return image, self.grid.tile, study.manifest.legend, paint, masks
+
+    @cached_property
+    def _earlier_looks(self) -> list[Image]:
+        return earlier_looks(self.study, self.extent)
+
+    def rulings_in(self, tiles: Box) -> tuple[RulingPixels, ...]:
+        study, image = self.study, self.extent
+        own = self._unsaved.rulings if self._unsaved else study.own_rulings(image)
+        return with_ground_rulings(study.folder, study.manifest, image, own)
 
     def labels_in(self, counted: BlockCounts) -> ImageLabels:
         study = self.study

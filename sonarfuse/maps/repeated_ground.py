@@ -19,7 +19,7 @@ from sonarfuse.store.records import Image
 from sonarfuse.store.tracks import placed
 
 
-def _earlier_looks(study: Study, image: Image) -> list[Image]:
+def earlier_looks(study: Study, image: Image) -> list[Image]:
     """Return the study's images before this one that may show the same ground paint."""
     if not (study.manifest.painters_on(study.manifest.ground_holder) and image.in_survey):
         return []
@@ -34,7 +34,7 @@ def _earlier_looks(study: Study, image: Image) -> list[Image]:
 
 def without_repeats(study: Study, labels: ImageLabels) -> ImageLabels:
     """Exclude the pixels that hold only ground paint, where an earlier image shows it too."""
-    earlier = _earlier_looks(study, labels.image)
+    earlier = earlier_looks(study, labels.image)
     if not (earlier and (only := _only_ground_paint(study, labels)).chunks):
         return labels
     own, exclusion = placed(study.folder, labels.image).whole, labels.validity.exclusion.snapshot()

@@ -19,7 +19,7 @@ from sonarfuse.maps.rulings.ground_rulings import with_ground_rulings
 from sonarfuse.maps.rulings.pixels import RulingPixels
 from sonarfuse.maps.trust import needs_learning, trust_used
 from sonarfuse.store.folder import Folder
-from sonarfuse.store.layers.ground_paint import reading_stamp, whole_reading
+from sonarfuse.store.layers.ground_paint import GroundPaint, reading_stamp, whole_reading
 from sonarfuse.store.layers.saved import Layers
 from sonarfuse.store.manifest import Manifest
 from sonarfuse.store.records import EXCLUSION, NO_DATA, Expert, Image
@@ -92,10 +92,15 @@ class Study:
         masks = (Layers(self.folder).stamp(self.manifest, image, x) for x in (NO_DATA, EXCLUSION))
         return [*masks, *self._reading_stamps(image)]
 
-    def paint_hashes(self, holder: Image) -> list[str]:
-        """Return what identifies the masks and experts' paint of an image or of the ground."""
+    def paint_hashes(self, image: Image) -> list[str]:
+        """Return what identifies an image's own masks and experts' paint."""
         owners = NO_DATA, EXCLUSION, *(expert.id for expert in self.experts)
-        return [Layers(self.folder).paint_hash(self.manifest, holder, x) for x in owners]
+        return [Layers(self.folder).paint_hash(self.manifest, image, x) for x in owners]
+
+    def ground_hashes(self, image: Image) -> list[str]:
+        """Return what identifies the experts' ground paint on an image, or on some ground."""
+        paints = (GroundPaint.saved(self.folder, self.manifest, x.id) for x in self.experts)
+        return [x.hash_on(image) if x else "" for x in paints] if image.in_survey else []
 
     def _reading_stamps(self, image: Image) -> list[object]:
         return [reading_stamp(self.folder, self.manifest, image, e.id) for e in self.experts]
@@ -107,8 +112,9 @@ class Study:
     def on_the_ground(self, labels: ImageLabels) -> ImageLabels:
         """Return an image's labels with the survey's paint and rulings, and any swath."""
         labels = self.under_ground_paint(labels)
-        labels = dataclasses.replace(labels, swath=swath_of(self.folder, labels.image))
-        return with_ground_rulings(self.folder, self.manifest, labels)
+        rulings = with_ground_rulings(self.folder, self.manifest, labels.image, labels.rulings)
+        swath = swath_of(self.folder, labels.image)
+        return dataclasses.replace(labels, rulings=rulings, swath=swath)
 
     def under_ground_paint(self, labels: ImageLabels) -> ImageLabels:
         """Return an image's labels with each expert's ground layer laid over their own."""

@@ -11,6 +11,7 @@ from cachetools import LRUCache
 
 from sonarfuse._base.arrays import Array, Bytes, Floats
 from sonarfuse._base.box import Box
+from sonarfuse._base.disk.cached_values import content_hash
 from sonarfuse._base.distinct import distinct_rows
 from sonarfuse._base.errors import InputError, Remedy
 from sonarfuse._base.options import N_LEVELS
@@ -27,12 +28,12 @@ from sonarfuse.learn.assistant.evidence import Evidence
 from sonarfuse.learn.assistant.prediction import Prediction
 from sonarfuse.maps.block_fusion import BlockCounts
 from sonarfuse.maps.image import ImageLabels, by_origin
-from sonarfuse.maps.kept_counts import KeptCounts
 from sonarfuse.maps.mappable import Mappable
 from sonarfuse.maps.mappable_image import image_maps
 from sonarfuse.maps.rulings.ground_rulings import kept_area
 from sonarfuse.maps.rulings.new_rulings import with_own_ground
 from sonarfuse.maps.rulings.pixels import RulingPixels
+from sonarfuse.maps.stored_counts import StoredCounts
 from sonarfuse.maps.study import Study
 from sonarfuse.maps.survey_plan import SurveyPlan
 from sonarfuse.store.copies import one_look_a_recording, original_of
@@ -65,8 +66,7 @@ class Survey(Mappable):
         self.plan = plan = plan or SurveyPlan.of(study.folder, study.images, study.settings)
         self.extent, self.grid = plan.extent, plan.grid
         self.images, self.blocks = plan.images, plan.blocks
-        self._read = LRUCache[str, _Read](_IMAGES_KEPT)
-        self._kept = KeptCounts()
+        self._read = LRUCache[object, _Read](_IMAGES_KEPT)
         self._reading = threading.Lock()
 
     def __reduce__(self) -> tuple[type["Survey"], tuple[Study, SurveyPlan]]:
@@ -74,7 +74,7 @@ class Survey(Mappable):
 
     def with_study(self, study: Study) -> Self:
         other = type(self)(study, self.plan)
-        vars(other).update(vars(self), study=study)  # with what has been read and counted
+        vars(other).update(vars(self), study=study)  # with what has been read
         return other
 
     def only(self, tiles: Box) -> Self:
@@ -89,13 +89,25 @@ class Survey(Mappable):
     def trust_maps(self) -> Sequence[Mappable]:
         return [self]
 
-    def count(self, tiles: Box, progress: Progress) -> BlockCounts | None:
-        return self._kept.pop(tiles) or self._count_looks(tiles, progress)
+    def saved_inputs(self, tiles: Box) -> object:
+        study, images = self.study, self.blocks[tiles]
+        paint = [*map(study.paint_hashes, images), study.ground_hashes(self._extent_of(tiles))]
+        return self.grid, tiles, images, study.manifest.legend, paint
 
-    def count_before_fusing(self, tiles: Box, progress: Progress) -> BlockCounts | None:
-        if counted := self.count(tiles, progress):
-            self._kept.put(counted)
-        return counted
+    def cached_count(self, tiles: Box, progress: Progress) -> BlockCounts | None:
+        study = self.study
+        predictor = study.assistant() if study.settings.uses_assistant else None
+        assistant = predictor and content_hash((predictor.assistant, predictor.entries))
+
+        def count() -> list[StoredCounts]:
+            return [StoredCounts.of(counted)] if (counted := self.count(tiles, progress)) else []
+
+        for stored in self.cached(tiles, list[StoredCounts], count, assistant):
+            return stored.restored(study, tiles, self._extent_of(tiles))
+        return None
+
+    def _extent_of(self, tiles: Box) -> Extent:
+        return Extent.of(self.grid.ground.part(tiles.scaled(self.grid.tile)))
 
     def labels_in(self, counted: BlockCounts) -> ImageLabels:
         legend, rulings = self.study.manifest.legend, self.rulings_in(counted.tiles)
@@ -150,7 +162,7 @@ class Survey(Mappable):
     def ruling_to_store(self, drawn: RulingPixels, progress: Progress) -> RulingPixels:
         return with_own_ground(self.study, drawn, self.grid.ground, progress)
 
-    def _count_looks(self, tiles: Box, progress: Progress) -> BlockCounts | None:
+    def count(self, tiles: Box, progress: Progress) -> BlockCounts | None:
         """Count the looks at a block, in strips so that many images or classes fit in memory."""
         study, n, images = self.study, self.plan.grid.tile, self.plan.blocks[tiles]
         legend, reads = study.manifest.legend, [self._image(image) for image in images]
@@ -179,10 +191,9 @@ class Survey(Mappable):
             layer.assisted = any(read.labels.layers[place].assisted for read in reads)
             layer.assisted |= bool((paint := ground[place]) and paint.layer.assisted)
         validity = Validity(Layer.from_array((~seen).view(np.uint8)), Layer(seen.shape))
-        extent = Extent.of(self.plan.grid.ground.part(tiles.scaled(n)))
         return BlockCounts(
             tiles,
-            ImageLabels(extent, legend, study.experts, layers, validity),
+            ImageLabels(self._extent_of(tiles), legend, study.experts, layers, validity),
             TileCounts(table, index, n, legend.label_sets, suggested),
             np.vstack([one.n_looks for one in parts]),
             np.vstack([one.split for one in parts]),
@@ -191,10 +202,9 @@ class Survey(Mappable):
         )
 
     def rulings_in(self, tiles: Box) -> tuple[RulingPixels, ...]:
-        """Lay the rulings of the survey and of its images on a block's lattice, oldest first."""
         folder, manifest = self.study.folder, self.study.manifest
         holders = {SURVEY, *(image.id for image in self.plan.blocks[tiles])}
-        block = Extent.of(self.plan.grid.ground.part(tiles.scaled(self.plan.grid.tile)))
+        block = self._extent_of(tiles)
         standing = (r for r in manifest.rulings if r.image in holders and not r.withdrawn)
         laid = (RulingPixels(r, kept_area(folder, manifest, r, block)) for r in standing)
         return tuple(ruled for ruled in laid if ruled.layer.chunks)
@@ -259,11 +269,12 @@ class Survey(Mappable):
 
     def _image(self, image: Image) -> _Read:
         """Read an image's layers, or reuse them. Neighbouring blocks share most images."""
+        key = image.id, *Layers(self.study.folder).stamps(self.study.manifest, image)
         with self._reading:
-            if (read := self._read.get(image.id)) is None:
+            if (read := self._read.get(key)) is None:
                 labels, placement = self.study.own_labels(image), placed(self.study.folder, image)
                 read = _Read(labels, placement, self.study.prediction(labels, silent))
-                self._read[image.id] = read
+                self._read[key] = read
         return read
 
 

@@ -11,17 +11,17 @@ from sonarfuse._base.arrays import Integers
 from sonarfuse._base.box import Box
 from sonarfuse._base.disk.cached_values import cached_value
 from sonarfuse._base.options import Trust
-from sonarfuse._base.progress import Progress, part
+from sonarfuse._base.progress import Progress, part, silent
+from sonarfuse.engine.tiles.counting import TileCounts
 from sonarfuse.engine.trust.answers import Answers
 from sonarfuse.engine.trust.learning import LearnedTrust
-from sonarfuse.maps.block_fusion import BlockCounts
 from sonarfuse.maps.mappable import Mappable, each_box
 from sonarfuse.maps.study import Study
 from sonarfuse.maps.trust import answers_of, learn_from
 from sonarfuse.store.tracks import samples_on
 
 Map = TypeVar("Map", bound=Mappable)
-Count = Callable[[Mappable, Box, Progress], BlockCounts | None]
+Count = Callable[[Mappable, Box, Progress], TileCounts | None]
 Answer = Callable[[Mappable, Box, Progress], Answers | None]
 
 _GATHERING = 0.9  # of learning's progress
@@ -48,18 +48,16 @@ def with_learned_trust(
 def _cached_trust(trust_maps: Sequence[Mappable], progress: Progress) -> LearnedTrust:
     """Learn from some maps, unless an earlier run has learned from the very same paint."""
     study = trust_maps[0].study
-    holders = [*(x for one in trust_maps for x in one.images), study.manifest.ground_holder]
 
-    def hashes() -> list[list[str]]:
-        return [study.paint_hashes(holder) for holder in holders if holder]
+    def paint() -> list[object]:
+        return list(each_box(trust_maps, lambda one, tiles, _: one.saved_inputs(tiles), silent))
 
-    answer, before = answers_from(lambda one, *at: one.count_before_fusing(*at)), hashes()
-    grids = [(one.extent.id, one.grid) for one in trust_maps]
+    answer, before = answers_from(lambda one, *at: one.tile_counts(*at)), paint()
     return cached_value(
-        (learning_inputs(study), grids, holders, before),
+        (learning_inputs(study), before),
         LearnedTrust,
         lambda: learn(trust_maps, answer, progress),
-        lambda: hashes() == before,
+        lambda: paint() == before,
     )
 
 
@@ -89,9 +87,9 @@ def answers_from(count: Count) -> Answer:
         ids, painted = [expert.id for expert in study.experts], study.manifest.is_painted
         holders = [*images, *filter(None, [study.manifest.ground_holder])]
         n_sources = sum(any(painted(x, e) for x in holders) for e in ids) + bool(len(samples))
-        if n_sources < 2 or (counted := count(mappable, tiles, progress)) is None:
+        if n_sources < 2 or (counts := count(mappable, tiles, progress)) is None:
             return None
-        return Answers.pooled(answers_of(counted.counts, ids, study.settings, samples))
+        return Answers.pooled(answers_of(counts, ids, study.settings, samples))
 
     return answer
 

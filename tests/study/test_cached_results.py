@@ -9,9 +9,9 @@ import pytest
 import shapely
 
 from sonarfuse._base.box import Box
+from sonarfuse._base.errors import StorageError
 from sonarfuse._base.progress import silent
 from sonarfuse.analysis import sensitivity
-from sonarfuse.analysis.cached_survey import CachedSurvey
 from sonarfuse.analysis.incremental_maps import IncrementalMaps
 from sonarfuse.engine.tiles import counting
 from sonarfuse.engine.trust import answers
@@ -19,7 +19,8 @@ from sonarfuse.export.report import page
 from sonarfuse.labels.layer import Layer
 from sonarfuse.maps import trust_learning
 from sonarfuse.maps.mappable_image import PooledImage, image_maps
-from sonarfuse.maps.survey import Survey
+from sonarfuse.maps.study import Study
+from sonarfuse.maps.survey import Survey, maps_of
 from sonarfuse.operations.options import SURVEY_KEYWORDS, study_of
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.layers.saved import Layers
@@ -54,6 +55,7 @@ def calls(monkeypatch):
     watch(trust_learning, "learn", "learn")
     watch(Survey, "count", "count")
     watch(sensitivity, "majority_vote", "compare")
+    watch(Study, "own_labels", "load")
     watch(page, "open_image", "draw")
     return counted
 
@@ -63,6 +65,14 @@ def repaint(project):
     project.import_(mask, expert=NAMES[0], image="m1", replace=True)
 
 
+def tick_done(folder):
+    manifest, store = folder.read(), Layers(folder)
+    image, expert = manifest.images[0], manifest.experts[0].id
+    layer = store.load(manifest, image, expert).layer
+    layer.done = not layer.done
+    store.save(image, expert, layer)
+
+
 def reported(project, **options):
     summary = project.report("r", **OPTIONS | options)
     return summary, re.findall('image/jpeg[^"]+', Path("r/report.html").read_text())
@@ -70,13 +80,13 @@ def reported(project, **options):
 
 def test_a_report_redoes_only_what_a_change_touches(project, calls, monkeypatch):
     first = reported(project, trust="stated")
-    assert calls == {"learn": 2, "count": 2, "compare": 2, "draw": 2}
+    assert calls == {"learn": 2, "count": 2, "compare": 2, "draw": 2, "load": 6}
     calls.clear()
     pick(project, NAMES[0], "m0", (9, 9))
     assert reported(project, trust="stated")[1][:4] == first[1] and not calls
     repaint(project)
     again = reported(project, trust="stated")
-    assert calls == {"learn": 2, "count": 1, "compare": 1, "draw": 1}
+    assert calls == {"learn": 2, "count": 1, "compare": 1, "draw": 1, "load": 3}
     monkeypatch.setenv("SONARFUSE_CACHE", "another")
     assert again == reported(project, trust="stated") != first
 
@@ -93,16 +103,25 @@ def test_every_change_gives_what_an_empty_cache_gives(project, monkeypatch):
         lambda: Layers(folder).save(folder.read().image("m0"), EXCLUSION, Layer.from_array(mask)),
         lambda: put_samples(project, [(10, 50, "silt"), (70, 50, "rock")]),
         lambda: project.rule(write_shapes("r.geojson", (corner, "silt")), reason="seen on video"),
+        lambda: project.rule(
+            write_shapes("s.geojson", (shapely.box(20, 20, 70, 60), "rock")), reason="a grab"
+        ),
+        lambda: project.import_(
+            write_shapes("h.geojson", (corner, "silt")), expert=NAMES[1], survey=True, replace=True
+        ),
+        lambda: tick_done(folder),
         lambda: project.configure(min_share=0.3),
-        lambda: project.configure(rule="pcr6"),
+        lambda: project.configure(rule="pcr6", trust="learned"),
+        lambda: put_samples(project, [(10, 50, "rock")]),
     ]
 
     def figures(cache):
         monkeypatch.setenv("SONARFUSE_CACHE", cache)
-        study = study_of(Folder(project.path), OPTIONS | {"trust": "learned"}, SURVEY_KEYWORDS)
+        study = study_of(Folder(project.path), OPTIONS, SURVEY_KEYWORDS)
         found = page.gather_findings(study, silent)
         return found.summary, [page._figure(study, x)["maps"][0].picture for x in found.shown]
 
+    project.configure(trust="stated")  # or any change would reach every block through trust
     before = figures("kept")
     for number, change in enumerate(changes):
         change()
@@ -111,25 +130,49 @@ def test_every_change_gives_what_an_empty_cache_gives(project, monkeypatch):
         before = now
 
 
-def test_nothing_is_kept_of_paint_that_was_saved_meanwhile(project, calls, monkeypatch):
-    study = study_of(Folder(project.path), OPTIONS, SURVEY_KEYWORDS)
-    survey, hashes = CachedSurvey(study), type(study).paint_hashes
-    tiles = next(iter(survey.blocks))
-    with monkeypatch.context() as meanwhile:
-        meanwhile.setattr(
-            type(study), "paint_hashes", lambda *given: hashes(*given) + ["new"] * calls.total()
-        )
-        survey.count(tiles, silent)
+def test_ground_paint_spares_the_blocks_that_it_does_not_reach(project, calls):
+    for name in ("rock", "silt"):
+        shapes = write_shapes("g.geojson", (shapely.box(0, 0, 40, 40), name))
+        project.import_(shapes, expert=NAMES[1], survey=True, replace=True)
         calls.clear()
-        trust_learning.with_learned_trust(image_maps(study), silent)
-    calls.clear()
-    for _ in range(2):
-        counted = CachedSurvey(study).count(tiles, silent)
-        trust_learning.with_learned_trust(image_maps(study), silent)
-    assert calls == {"count": 1, "learn": 1}
-    np.testing.assert_array_equal(
-        counted.counts.rows, Survey(study).count(tiles, silent).counts.rows
-    )
+        reported(project, trust="stated")
+    assert calls["count"] == calls["compare"] == 1
+
+
+def test_a_layer_that_was_damaged_since_is_refused(project):
+    reported(project, trust="stated")
+    manifest = Folder(project.path).read()
+    (name,) = manifest.layer_files(manifest.images[0], manifest.experts[0].id)
+    layer = Layers(Folder(project.path)).load(manifest, manifest.images[0], manifest.experts[0].id)
+    file, chunk = project.path / "layers" / f"{name}.h5", layer.layer.chunks[0, 0]
+    file.write_bytes(file.read_bytes().replace(chunk, bytes(len(chunk))))
+    with pytest.raises(StorageError, match="is damaged"):
+        reported(project, trust="stated")
+
+
+@pytest.mark.parametrize("of_survey", [False, True])
+def test_nothing_is_kept_of_paint_that_was_saved_meanwhile(project, monkeypatch, of_survey):
+    folder = Folder(project.path)
+    study = study_of(folder, OPTIONS, SURVEY_KEYWORDS)
+    image, expert, load = study.images[0], study.experts[0].id, Study.own_labels
+    layer = Layers(folder).load(study.manifest, image, expert).layer
+
+    def learned():
+        maps = trust_learning.with_learned_trust(maps_of(study, of_survey), silent)[0]
+        return maps[0].study.learned.masses.tolist()
+
+    def save_and_load(study, wanted):
+        if wanted == image:
+            Layers(folder).save(image, expert, Layer.from_array(filled(SAND, SHAPE)))
+        return load(study, wanted)
+
+    with monkeypatch.context() as meanwhile:
+        meanwhile.setattr(Study, "own_labels", save_and_load)
+        disturbed = learned()
+    Layers(folder).save(image, expert, layer)
+    again = learned()
+    monkeypatch.setenv("SONARFUSE_CACHE", "another")
+    assert again == learned() != disturbed
 
 
 def test_paint_is_noticed_on_a_layer_that_held_only_picks_when_the_run_began(project):

@@ -1,5 +1,6 @@
 """Results that are slow to make, kept in the cache as MessagePack beside their arrays."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -34,6 +35,14 @@ def cached_value(
     if unchanged():
         write_cached(key, _encoded(value))
     return value
+
+
+def content_hash(value: object) -> str:
+    """Return a hash of a value of a kind that `cached_value` can keep."""
+    found = hashlib.sha256()
+    for array in _encoded(value):
+        found.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
+    return found.hexdigest()
 
 
 @cache

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-from sonarfuse._base.arrays import Floats
 from sonarfuse._base.progress import Progress
 from sonarfuse._base.version import __version__
 from sonarfuse.analysis.accuracy.assessment import Assessment
@@ -51,18 +50,17 @@ def map_record(whole: SurveyMap, assessments: Sequence[Assessment], progress: Pr
 def findings_record(
     whole: SurveyMap,
     findings: Findings,
-    by_trust: Floats,
     outdated_rulings: Collection[str],
     stratified: bool,
     progress: Progress,
 ) -> Record:
-    """Return what the report says of the survey. For ``by_trust`` see `changed_by_trust`."""
+    """Return what the report says of the survey."""
     totals = findings.dispute_totals
     study, (width, height) = whole.study, whole.plan.lattice.metres
     return {
         **map_record(whole, assessments_of(whole, stratified), progress),
         "overlap_m2": findings.overlap,
-        "changed_by_trust": change_record(by_trust),
+        "changed_by_trust": change_record(findings.changed_by_trust),
         "agreement": overall_record(findings.agreement, study.experts),
         "pairs": pair_records(study, findings.conflicts, findings.agreement),
         "repeatability": {

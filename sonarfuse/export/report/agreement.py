@@ -6,7 +6,8 @@ from dataclasses import asdict
 from sonarfuse.analysis import agreement as measures
 from sonarfuse.analysis.agreement import Agreement, AgreementFigure
 from sonarfuse.analysis.conflict import Conflicts, Pair
-from sonarfuse.analysis.image_figures import ImageFigures, total_changes
+from sonarfuse.analysis.image_figures import ImageFigures
+from sonarfuse.analysis.sensitivity import Changes, total_changes
 from sonarfuse.export.records.settings_record import Record
 from sonarfuse.labels.legend import Certainty
 from sonarfuse.maps.study import Study
@@ -54,7 +55,10 @@ def overall_record(agreement: Agreement, experts: Sequence[Expert]) -> Record:
     }
 
 
-def sensitivity_records(images: Sequence[ImageFigures], mapped_pixels: int) -> list[Record]:
+def sensitivity_records(
+    images: Sequence[ImageFigures], by_trust: Changes, mapped_pixels: int
+) -> list[Record]:
+    changes = total_changes([image.changes for image in images]) | by_trust
     no_area = {"square_metres": None} if len(images) > 1 else {}  # they may share ground
     return [
         {
@@ -63,7 +67,7 @@ def sensitivity_records(images: Sequence[ImageFigures], mapped_pixels: int) -> l
             "share": change and change.pixels / max(mapped_pixels, 1),
             **(asdict(change) | no_area if change else {}),
         }
-        for (kind, name), change in total_changes(images).items()
+        for (kind, name), change in sorted(changes.items(), key=lambda x: x[0][0] == "without")
     ]
 
 

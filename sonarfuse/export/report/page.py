@@ -6,19 +6,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from sonarfuse._base.arrays import Floats
 from sonarfuse._base.cores import parallel_map
-from sonarfuse._base.disk.cached_values import cached_value
+from sonarfuse._base.disk.cached_values import cached_value, content_hash
 from sonarfuse._base.disk.files import write_whole
 from sonarfuse._base.errors import Caution, InputError, StorageError, without_flag
 from sonarfuse._base.names import file_stem
 from sonarfuse._base.progress import Progress, part
-from sonarfuse.analysis.cached_survey import CachedSurvey
 from sonarfuse.analysis.findings import Findings
 from sonarfuse.analysis.image_figures import ImageFigures, image_figures
-from sonarfuse.analysis.sensitivity import changed_by_trust
 from sonarfuse.analysis.stability import Stability, simulate
 from sonarfuse.analysis.survey_map import BlockMap, SurveyMap
 from sonarfuse.export.contacts.contact_list import ContactList
@@ -37,7 +33,6 @@ from sonarfuse.export.report.templates import render
 from sonarfuse.formats.write.geotiff import Category
 from sonarfuse.formats.write.spreadsheet import write_csv
 from sonarfuse.geo.ground import size_text
-from sonarfuse.labels.validity import Validity
 from sonarfuse.maps.block_fusion import BlockFusion
 from sonarfuse.maps.contacts.fusion import picks_left_out
 from sonarfuse.maps.mappable_image import image_maps
@@ -46,6 +41,8 @@ from sonarfuse.maps.survey import Survey
 from sonarfuse.maps.survey_plan import left_out
 from sonarfuse.maps.trust_learning import is_worth_comparing, with_learned_trust
 from sonarfuse.store.images import locate, open_image
+from sonarfuse.store.layers.layer_file import digest
+from sonarfuse.store.layers.saved import Layers
 from sonarfuse.store.records import Image
 
 MOST_MAPS = 20  # so that the page stays one that can be read, whatever the project's size
@@ -57,9 +54,7 @@ _MATRICES = ("conflict", "confusion")
 @dataclass(frozen=True)
 class ImageMaps:
     image: Image
-    validity: Validity
     maps: list[TileMap]
-    identity: str | None  # of their fusion
 
 
 @dataclass(frozen=True)
@@ -93,7 +88,11 @@ def gather_findings(study: Study, progress: Progress, stratified: bool = False) 
     split = 0.6 if any(image.is_placed for image in study.images) else 1
     findings, figures = Findings(images, study.n_shared_images), list[ImageFigures]()
     kept, first = list[tuple[float, ImageMaps]](), dict[bool, ImageMaps]()  # by having any opinion
-    for found, maps in findings.gather(_look_at, part(progress, 0, split)):
+    looked_at = findings.gather(
+        tuple[ImageFigures, list[TileMap]], _look_at, part(progress, 0, split)
+    )
+    for found, tile_maps in looked_at:
+        maps = ImageMaps(found.image, tile_maps)
         figures.append(found)
         first.setdefault(found.tiles_with_opinion > 0, maps)
         kept.append((found.mean_conflict, maps))
@@ -117,30 +116,20 @@ def gather_findings(study: Study, progress: Progress, stratified: bool = False) 
     return ReportFindings(summary, shown, first[max(first)], whole, contacts, warnings)
 
 
-def _look_at(fusion: BlockFusion, progress: Progress) -> tuple[ImageFigures, ImageMaps]:
+def _look_at(fusion: BlockFusion, progress: Progress) -> tuple[ImageFigures, list[TileMap]]:
     kinds, labels = [MapKind.DECISION, MapKind.CONFLICT], fusion.labels
     by_model = fusion.sources.prediction or labels.has_suggestions
     kinds += [MapKind.FINAL] if labels.rulings or by_model else []
-    maps = [make_map([fusion], kind) for kind in kinds]
-    shown = ImageMaps(fusion.image, labels.validity, maps, fusion.identity)
-    return image_figures(fusion, progress), shown
+    return image_figures(fusion, progress), [make_map([fusion], kind) for kind in kinds]
 
 
-def _survey_findings(
-    study: Study, compare: bool, progress: Progress
-) -> tuple[SurveyMap, Findings, Floats]:
-    """Return the survey's map, its findings, and what the other kind of trust would change."""
-    survey = Survey(study) if study.settings.uses_assistant else CachedSurvey(study)
-    (survey,), progress = with_learned_trust([survey], progress, compare)
-    findings, learned = Findings([survey], len(survey.blocks)), survey.study.learned
-
-    def measure(block: BlockFusion, step: Progress) -> tuple[BlockMap, Floats]:
-        by_trust = changed_by_trust(block, learned, step) if learned else np.zeros(2)
-        return BlockMap.of(block, survey.sample_tiles), by_trust
-
-    blocks = list(findings.gather(measure, progress))
-    whole = SurveyMap(survey, [block for block, _ in blocks])
-    return whole, findings, np.sum([by_trust for _, by_trust in blocks], axis=0)
+def _survey_findings(study: Study, compare: bool, progress: Progress) -> tuple[SurveyMap, Findings]:
+    (survey,), progress = with_learned_trust([Survey(study)], progress, compare)
+    findings, samples = Findings([survey], len(survey.blocks)), survey.sample_tiles
+    blocks = findings.gather(
+        BlockMap, lambda block, _: BlockMap.of(block, samples), progress, content_hash(samples)
+    )
+    return SurveyMap(survey, list(blocks)), findings
 
 
 def write_report(study: Study, out: Path, stratified: bool, progress: Progress) -> ReportFindings:
@@ -221,17 +210,17 @@ def _survey_opening(whole: SurveyMap, record: Record, contacts: ContactList | No
 
 def _drawn(study: Study, shown: ImageMaps, maps: list[TileMap], side: int) -> _DrawnMaps:
     """Draw some of an image's maps over its sonar, unless an earlier report has."""
+    image, validity = shown.image, Layers(study.folder).validity(study.manifest, shown.image)
 
     def draw() -> _DrawnMaps:
-        image = shown.image
-        ground = MapBackground(open_image(study.folder, image), image, shown.validity, side)
+        ground = MapBackground(open_image(study.folder, image), image, validity, side)
         drawn = [
             _DrawnMap(x.title, ground.key_of(x), as_data_address(ground.under(x))) for x in maps
         ]
         return _DrawnMaps(ground.sonar.width > 2 * ground.sonar.height, drawn)
 
-    inputs = shown.identity, [x.title for x in maps], side
-    return cached_value(inputs, _DrawnMaps, draw) if shown.identity else draw()
+    masks = digest(validity.no_data), digest(validity.exclusion)
+    return cached_value([image, masks, content_hash(maps), side], _DrawnMaps, draw)
 
 
 def _table_name(kind: str, number: int, first: str, second: str) -> str:

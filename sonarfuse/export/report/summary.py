@@ -39,7 +39,7 @@ def summarise(study: Study, findings: Findings, images: Sequence[ImageFigures]) 
         "model_labelled_pixels": sum(image.model_labelled_pixels for image in images),
         "fill": fill_record(study.settings, np.sum([image.fill for image in images], axis=0)),
         "agreement": overall_record(findings.agreement, study.experts),
-        "sensitivity": sensitivity_records(images, n_pixels),
+        "sensitivity": sensitivity_records(images, findings.by_trust, n_pixels),
         "trust": trust_record(study),
         "pairs": pair_records(study, findings.conflicts, findings.agreement),
         "disputes": {

@@ -116,7 +116,7 @@ class PlacedPicks:
 def saved_picks(folder: Folder, manifest: Manifest) -> PicksOf:
     """Return what reads an expert's picks from disk. The window gives those that it holds."""
     layers = Layers(folder)
-    return lambda image, expert: layers.load(manifest, image, expert.id).layer.picks
+    return lambda image, expert: layers.picks(manifest, image, expert.id)
 
 
 def place_picks(

@@ -12,7 +12,7 @@ from sonarfuse._base.box import Box
 from sonarfuse.engine.belief.decisions import MIXTURE, NO_OPINION, UNDECIDED, is_class
 from sonarfuse.engine.belief.opinions import class_bits
 from sonarfuse.engine.belief.table import batches
-from sonarfuse.labels.layer import Layer
+from sonarfuse.labels.layer import Key, Layer
 from sonarfuse.maps.block_fusion import BlockFusion
 from sonarfuse.maps.blocks import first_regions, joined, summed, touching
 
@@ -32,7 +32,13 @@ class BlockPatches:
     numbers: Integers  # on the grid; 0 for a cell that no image sees
     codes: Bytes  # each region's final class
     totals: Totals
-    unseen: Layer  # on the lattice
+    unseen_chunks: dict[Key, bytes]
+    tile: int
+
+    @property
+    def unseen(self) -> Layer:
+        """The points of the lattice that no image sees."""
+        return Layer(self.tiles.scaled(self.tile).shape, self.unseen_chunks)
 
     @staticmethod
     def of(fusion: BlockFusion) -> "BlockPatches":
@@ -65,7 +71,8 @@ class BlockPatches:
             regions.numbers.astype(np.min_scalar_type(regions.count)),
             regions.common(final.decision),
             totals,
-            fusion.labels.validity.no_data,
+            fusion.labels.validity.no_data.chunks,
+            counts.tile,
         )
 
 

@@ -1,7 +1,6 @@
 """Laying a ruling that was given on one map on another."""
 
 import threading
-from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -13,7 +12,6 @@ from sonarfuse.geo.grid_link import GridLink
 from sonarfuse.geo.placement import Placement
 from sonarfuse.geo.resampling import centres, resampled
 from sonarfuse.labels.layer import CHUNK, Layer, pack
-from sonarfuse.maps.image import ImageLabels
 from sonarfuse.maps.rulings.pixels import RulingPixels
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.layers.saved import Layers
@@ -66,16 +64,18 @@ def laid_on(layer: Layer, source: Placement, target: Placement, progress: Progre
     return laid
 
 
-def with_ground_rulings(folder: Folder, manifest: Manifest, labels: ImageLabels) -> ImageLabels:
-    """Return an image's labels with the survey's rulings among its own, oldest first."""
-    if not (labels.image.is_placed and manifest.ground_rulings):
-        return labels
-    found = list(labels.rulings)
+def with_ground_rulings(
+    folder: Folder, manifest: Manifest, image: Image, own: tuple[RulingPixels, ...]
+) -> tuple[RulingPixels, ...]:
+    """Return an image's own rulings with the survey's among them, oldest first."""
+    if not (image.is_placed and manifest.ground_rulings):
+        return own
+    found = list(own)
     for ruling in manifest.ground_rulings:
-        layer = kept_area(folder, manifest, ruling, labels.image)
+        layer = kept_area(folder, manifest, ruling, image)
         found += [RulingPixels(ruling, layer)] if layer.chunks else []
     age = {ruling.id: place for place, ruling in enumerate(manifest.rulings)}
-    return replace(labels, rulings=tuple(sorted(found, key=lambda ruled: age[ruled.ruling.id])))
+    return tuple(sorted(found, key=lambda ruled: age[ruled.ruling.id]))
 
 
 def _area_inputs(folder: Folder, manifest: Manifest, ruling: Ruling, on: Image) -> object:

@@ -176,11 +176,11 @@ def reliability(
     agreement = Agreement(
         len(study.experts), len(study.manifest.legend.classes), study.n_shared_images
     )
-    for units in study.each_image(
-        lambda image, step: agreement.units_of(without_repeats(study, study.labels(image)), step),
+    for sums in study.each_image(
+        lambda image, step: agreement.sums_of(without_repeats(study, study.labels(image)), step),
         progress,
     ):
-        agreement.add(units)
+        agreement.add(sums)
     named = zip(study.experts, agreement.suggested_reliability(), strict=True)
     if not (suggested := {expert.name: value for expert, value in named if value is not None}):
         raise InputError(

@@ -12,6 +12,7 @@ import shapely
 from cachetools import LRUCache
 
 from sonarfuse._base.arrays import Floats
+from sonarfuse._base.disk.cached_values import content_hash
 from sonarfuse._base.errors import StorageError, listing
 from sonarfuse.geo.ground import Ground
 from sonarfuse.geo.placement import GridPlacement, Placement
@@ -55,6 +56,12 @@ class GroundPaint:
         """Return a value that changes with the paint on an image, or None if none is near."""
         near = self._chunks_under(image)
         return hash((self._inputs(image), *sorted(near.items()))) if near else None
+
+    def hash_on(self, image: Image) -> str:
+        """Return what identifies the paint on an image, from one run to the next."""
+        layer, near = self.layer, sorted(self._chunks_under(image).items())
+        place = repr((self.placement.ground, image.ground, image.track, image.shift))
+        return content_hash((place, near, layer.done, layer.assisted, bool(layer.accepted)))
 
     def laid_on(self, image: Image) -> Layer:
         """Return the paint on an image's pixels. An image that is not in the survey has none."""

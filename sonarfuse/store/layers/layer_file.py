@@ -52,6 +52,14 @@ def digest(layer: Layer) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
+def paint_digest(layer: Layer) -> str:
+    """Hash all of a layer but its picks; "" if there is nothing else."""
+    if not (layer.chunks or layer.accepted or layer.done or layer.assisted):
+        return ""
+    accepted = digest(Layer(layer.shape, layer.accepted))
+    return f"{digest(layer)}{accepted}{layer.done:d}{layer.assisted:d}"
+
+
 def encode_layer(version: LayerVersion) -> bytes:
     shape = version.layer.shape
     # Tracking the order of attributes also lifts the limit on their size.
@@ -135,16 +143,6 @@ def decode_layer(content: bytes, shape: Shape) -> LayerVersion:
     except (DamagedLayerError, NewerFormatError):
         raise
     except Exception as error:  # h5py answers damage with nearly every kind of error
-        raise DamagedLayerError from error
-
-
-def stated_paint_hash(content: bytes) -> str:
-    """Return what a file states of all its layer but the picks, without reading the pixels."""
-    try:
-        with h5py.File(io.BytesIO(content), "r") as file:
-            flags = [int(_attribute(file, name, "iu")) for name in ("done", "assisted")]
-            return f"{_attribute(file, 'sha256', 'S').decode().removesuffix('picks')}{flags}"
-    except Exception as error:
         raise DamagedLayerError from error
 
 

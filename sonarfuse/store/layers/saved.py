@@ -1,5 +1,6 @@
 """A project's layers on disk: who may write one, and how it is loaded, saved and replaced."""
 
+import hashlib
 import stat
 import threading
 from collections.abc import Sequence
@@ -7,13 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from filelock import BaseFileLock
 
+from sonarfuse._base.box import Shape
+from sonarfuse._base.disk.cached_values import cached_value
 from sonarfuse._base.disk.files import make_folder, write_whole, writing
 from sonarfuse._base.disk.held_files import read_whole, remove
 from sonarfuse._base.errors import InUseError, StorageError, UnusableLayerError
 from sonarfuse.labels.layer import Layer
+from sonarfuse.labels.picks import NO_PICKS, Picks
 from sonarfuse.labels.validity import Validity
 from sonarfuse.store.folder import LAYERS, Folder
 from sonarfuse.store.layers.layer_file import (
@@ -21,10 +25,9 @@ from sonarfuse.store.layers.layer_file import (
     DamagedLayerError,
     LayerVersion,
     decode_layer,
-    digest,
     encode_layer,
     encode_successor,
-    stated_paint_hash,
+    paint_digest,
 )
 from sonarfuse.store.layers.lineage import Lineage, saved_in
 from sonarfuse.store.manifest import FORMAT, Manifest
@@ -70,15 +73,20 @@ class Layers:
 
     def paint_hash(self, manifest: Manifest, image: Image, owner: str) -> str:
         """Return what identifies a layer's paint from one run to the next; "" if it has none."""
+        return self._outline(manifest, image, owner)[0]
+
+    def picks(self, manifest: Manifest, image: Image, owner: str) -> Picks:
+        """Read a layer's picks. One that is known to have none is not loaded."""
+        has_picks = self._outline(manifest, image, owner)[1]
+        return self.load(manifest, image, owner).layer.picks if has_picks else NO_PICKS
+
+    def _outline(self, manifest: Manifest, image: Image, owner: str) -> tuple[str, bool]:
         if not (files := manifest.layer_files(image, owner)):
-            return ""
+            return "", False
         try:
-            stated = stated_paint_hash(_bytes(self._path(files[-1])))
-        except (DamagedLayerError, OSError):
-            return new_id()  # matches nothing, so the layer gets loaded, which says what is wrong
-        # A layer that held only picks may have been painted since the manifest was read.
-        is_blank = stated.startswith(digest(Layer(image.ground.shape)))
-        return "" if is_blank and not manifest.is_painted(image, owner) else stated
+            return _outline_of(self._path(files[-1]), self._stamp(files[-1]), image.ground.shape)
+        except (DamagedLayerError, NewerFormatError, OSError):
+            return new_id(), True  # so that the layer gets loaded, which says what is wrong
 
     def stamps(self, manifest: Manifest, image: Image) -> list[Stamp]:
         return [self.stamp(manifest, image, owner) for owner in manifest.layers.get(image.id, ())]
@@ -281,6 +289,18 @@ class Layers:
         except OSError:
             return (file,)
         return file, status.st_mtime_ns, status.st_size, status.st_ino
+
+
+@cached(LRUCache(1 << 16), lock=threading.Lock())
+def _outline_of(path: Path, _: Stamp, shape: Shape) -> tuple[str, bool]:
+    """Return a sound file's hash of paint, and whether it has picks. Only new bytes are decoded."""
+    content = _bytes(path)
+
+    def decode() -> tuple[str, bool]:
+        layer = decode_layer(content, shape).layer
+        return paint_digest(layer), bool(layer.picks)
+
+    return cached_value([hashlib.sha256(content).digest(), shape], tuple[str, bool], decode)
 
 
 def _paint_of(layer: Layer) -> object:

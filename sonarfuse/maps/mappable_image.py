@@ -59,10 +59,18 @@ class MappableImage(Mappable):
         labels = self.labels_on(self.extent)
         return BlockCounts(tiles, labels, self._counts(labels.identity, lambda: labels, progress))
 
+    def cached_count(self, tiles: Box, progress: Progress) -> BlockCounts:
+        counted = cache(lambda: self.count(tiles, progress))
+        if not self._unsaved:
+            self._identity(lambda: counted().labels)  # by which `tile_counts` finds them
+        return counted()
+
     def tile_counts(self, tiles: Box, progress: Progress) -> TileCounts:
         labels = cache(lambda: self.labels_on(self.extent))
-        identity = self.cached(tiles, str, lambda: labels().identity, type(self))
-        return self._counts(identity, labels, progress)
+        return self._counts(self._identity(labels), labels, progress)
+
+    def _identity(self, labels: Callable[[], ImageLabels]) -> str:
+        return self.cached(self.grid.tiles, str, lambda: labels().identity, type(self))
 
     def _counts(
         self, identity: str, labels: Callable[[], ImageLabels], progress: Progress

@@ -19,7 +19,7 @@ from sonarfuse.analysis import agreement
 from sonarfuse.analysis.incremental_maps import IncrementalMaps
 from sonarfuse.engine.belief.table import COLUMNS
 from sonarfuse.formats.raster.sonar_image import SonarImage
-from sonarfuse.maps import image as labels
+from sonarfuse.maps import mappable_image
 from sonarfuse.maps.mappable_image import MappableImage
 from sonarfuse.operations.options import study_of
 from sonarfuse.store.folder import Folder
@@ -60,7 +60,7 @@ def test_only_the_changed_image_is_counted_again(lead, monkeypatch):
 
         monkeypatch.setattr(module, name, watched)
 
-    watch(labels, "count_tiles")
+    watch(mappable_image, "count_tiles")
     watch(agreement, "count_jointly")
     from_cache = lead.report("out")
     assert seen == {("count_tiles", True), ("count_jointly", True)}

@@ -1,12 +1,12 @@
 """Which look a mosaic shows at each point, and how looks are blended where they meet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import scipy
 
-from sonarfuse._base.arrays import Array, Floats
+from sonarfuse._base.arrays import Array, Bools, Floats
 from sonarfuse._base.box import Box, Shape
+from sonarfuse._base.jit import kernel
 
 BLEND_METRES = 2.5  # to each side of a seam
 _AT_THE_EDGE = 0.03  # keeps a little weight at a look's own edge, in case it is alone there
@@ -14,9 +14,10 @@ _AT_THE_EDGE = 0.03  # keeps a little weight at a look's own edge, in case it is
 
 def seam_weights(
     looks: Sequence[tuple[Box, Floats]], shape: Shape, radius: int
-) -> list[tuple[Box, Array]]:
-    """Return each look's weight on a grid, from its scores in a box, which are 0 where it is blind.
+) -> Iterator[tuple[int, Box, Array]]:
+    """Yield the number of each look that wins any ground, and its weights in a box of the grid.
 
+    A look is its scores in a box, which are 0 where it is blind.
     The highest score wins, and of equals the later. A look's weight spreads ``radius`` cells past
     the ground that it wins, and fades towards its own edge, where it must be gone. Weights within
     ``radius`` of the grid's edge are not to be used.
@@ -24,15 +25,16 @@ def seam_weights(
     best, winner = np.zeros(shape), np.full(shape, -1)
     for number, (box, scores) in enumerate(looks):
         wins = (scores > 0) & (scores >= best[box.slices])
-        best[box.slices][wins], winner[box.slices][wins] = scores[wins], number
-    weights = []
+        np.copyto(best[box.slices], scores, where=wins)
+        np.copyto(winner[box.slices], number, where=wins)
     for number, (box, scores) in enumerate(looks):
-        wide = box.grown(radius) & Box.of(shape)
-        sees = np.zeros(wide.shape, bool)
-        sees[box.within(wide)] = scores > 0
-        inside = np.maximum(2 * _spread(sees, radius) - 1, _AT_THE_EDGE) ** 2
-        weights.append((wide, _spread(winner[wide.slices] == number, radius) * inside))
-    return weights
+        if not (won := winner[box.slices] == number).any():
+            continue
+        rows, cols = (np.flatnonzero(won.any(axis)).tolist() for axis in (1, 0))
+        wide = Box(rows[0], cols[0], rows[-1] + 1, cols[-1] + 1).moved(box.top, box.left)
+        wide = wide.grown(radius + 1) & Box.of(shape)
+        inside = np.maximum(2 * _spread(scores > 0, box, wide, radius) - 1, _AT_THE_EDGE) ** 2
+        yield number, wide, _spread(won, box, wide, radius) * inside
 
 
 def enlarged(weights: Array, rows: Floats, cols: Floats) -> Array:
@@ -44,8 +46,36 @@ def enlarged(weights: Array, rows: Floats, cols: Floats) -> Array:
     return weights
 
 
-def _spread(flags: Array, radius: int) -> Array:
-    peak, spread = np.bartlett(2 * radius + 3)[1:-1], flags.astype(np.float32)
-    for axis in (0, 1):
-        spread = scipy.ndimage.correlate1d(spread, peak / peak.sum(), axis, mode="constant")
-    return spread
+@kernel
+def blend_in(
+    means: Array,
+    totals: Array,
+    corner: tuple[int, int],
+    seen: Bools,
+    weights: Array,
+    values: Array,
+    shows: Bools,
+) -> None:
+    """Add a look to a grid of weighted ``means``, whose weights so far are its ``totals``.
+
+    ``seen`` and ``weights`` start at a ``corner`` of the grid. Each point that is seen has a value,
+    in reading order, which counts if it ``shows``.
+    """
+    point, (top, left) = 0, corner
+    for row in range(seen.shape[0]):
+        mean, total = means[top + row, left:], totals[top + row, left:]
+        for col in range(seen.shape[1]):
+            if seen[row, col]:
+                if shows[point]:
+                    total[col] += weights[row, col]
+                    mean[col] += (values[point] - mean[col]) * (weights[row, col] / total[col])
+                point += 1
+
+
+def _spread(flags: Array, box: Box, onto: Box, radius: int) -> Array:
+    """Blur the flags of one box onto another. Until the end all is whole numbers, and so exact."""
+    down, across = (
+        np.maximum(radius + 1 - abs(np.subtract.outer(np.r_[new], np.r_[old], dtype="f4")), 0)
+        for new, old in zip(onto.slices, box.slices, strict=True)
+    )
+    return np.asarray(down @ flags.astype(np.float32) @ across.T / (radius + 1) ** 4)

@@ -48,8 +48,9 @@ def _search(
     ``slant`` is a column's width if ranges are slant ranges, and otherwise 0.
     """
     points, rows, cols, quality = out
-    near, n_near, n_found = np.empty(len(stretches), np.int64), 0, 0
-    farthest, box = np.empty(len(stretches)), _box_round(x, y, 0, len(x))
+    near, n_near, n_found = np.empty(len(stretches), np.int64), 0, np.uint64(0)
+    farthest, box = np.empty(len(stretches)), _box_round(x, y, np.uint64(0), np.uint64(len(x)))
+    in_order, row, one = np.empty(len(stretches), np.int64), np.uint64(0), np.uint64(1)
     for place in range(len(stretches)):
         first, last = stretches[place, 0], stretches[place, 1]
         if _may_be_abeam(edges, first, last, box):
@@ -57,9 +58,10 @@ def _search(
             for edge in range(first, last + 1):
                 reach = max(reach, edges[edge, REACH])
             length = math.hypot(edges[last, X] - edges[first, X], edges[last, Y] - edges[first, Y])
+            in_order[n_near] = _pass_in_order(edges, first, last, box)
             near[n_near], farthest[n_near], n_near = place, 2 * length + reach, n_near + 1
-    for start in range(0, len(x), _BATCH):
-        end = min(start + _BATCH, len(x))
+    for batch in range(0, len(x), _BATCH):
+        start, end = np.uint64(batch), np.uint64(min(batch + _BATCH, len(x)))
         box = _box_round(x, y, start, end)
         radius = math.sqrt(box[2] ** 2 + box[3] ** 2)
         for point in range(start, end):
@@ -69,33 +71,40 @@ def _search(
             apart = (box[0] - edges[first, X]) ** 2 + (box[1] - edges[first, Y]) ** 2
             if apart > (farthest[n] + radius) ** 2 or not _may_be_abeam(edges, first, last, box):
                 continue
-            for at in range(np.uint64(start), np.uint64(end)):
+            may_walk, row = in_order[n], min(max(row, first), last - one)
+            for at in range(start, end):
                 east, north = x[at], y[at]
-                is_ahead, low, high = _ahead(edges, first, east, north) >= 0, first, last
-                if is_ahead == (_ahead(edges, last, east, north) >= 0):
-                    continue
-                while high - low > 1:
-                    middle = (low + high) >> np.uint64(1)
-                    if (_ahead(edges, middle, east, north) >= 0) == is_ahead:
-                        low = middle
-                    else:
-                        high = middle
-                row, seen_at, good = _look_from(edges, low, east, north, slant)
-                if good > quality[at]:
-                    rows[at], cols[at], quality[at] = row, n_cols / 2 + seen_at / pixel, good
+                if not may_walk:
+                    row = _bisected(edges, first, last, east, north)
+                    if row == last:
+                        continue
+                a, b = _ahead(edges, row, east, north), _ahead(edges, row + one, east, north)
+                # A point is seldom more than a row from the one before it.
+                while may_walk and a < 0 and row > first:
+                    row -= one
+                    a, b = _ahead(edges, row, east, north), a
+                while may_walk and b >= 0 and row + one < last:
+                    row += one
+                    a, b = b, _ahead(edges, row + one, east, north)
+                if (a >= 0) != (b >= 0):
+                    part = min(a / (a - b), 1 - 1e-9)
+                    seen_at, good = _look_from(edges, row, part, east, north, slant)
+                    if good > quality[at]:
+                        rows[at], cols[at] = row + part, n_cols / 2 + seen_at / pixel
+                        quality[at] = good
         for point in range(start, end):
             if quality[point] and 0 <= cols[point] < n_cols:
                 points[n_found], quality[n_found] = point, quality[point]
                 rows[n_found], cols[n_found] = rows[point], cols[point]
-                n_found += 1
-    return n_found
+                n_found += one
+    return int(n_found)
 
 
 @kernel
-def _box_round(x: Floats, y: Floats, start: int, end: int) -> _Box:
+def _box_round(x: Floats, y: Floats, start: _Edge, end: _Edge) -> _Box:
     """Return the box round some points, which is NaN if none of them has a place."""
     left, right, low, high = np.inf, -np.inf, np.inf, -np.inf
-    for point in range(np.uint64(start), np.uint64(end)):
+    for point in range(start, end):
         if abs(x[point]) + abs(y[point]) < np.inf:
             left, right = min(left, x[point]), max(right, x[point])
             low, high = min(low, y[point]), max(high, y[point])
@@ -121,23 +130,52 @@ def _may_be_abeam(edges: Floats, first: _Edge, last: _Edge, box: _Box) -> bool:
 
 
 @kernel
+def _pass_in_order(edges: Floats, first: int, last: int, box: _Box) -> bool:
+    """Say whether each edge lies ahead of the one before it, all over a box."""
+    x, y, half_width, half_height = box
+    for edge in range(first, last):
+        following = edge + 1
+        spread = half_width * abs(edges[following, EAST] - edges[edge, EAST])
+        spread += half_height * abs(edges[following, NORTH] - edges[edge, NORTH])
+        if not _ahead(edges, edge, x, y) - _ahead(edges, following, x, y) > spread + 1e-6:
+            return False
+    return True
+
+
+@kernel
+def _bisected(edges: Floats, low: _Edge, high: _Edge, x: float, y: float) -> _Edge:
+    """Return a row that passes a point, if it is ahead of one of two edges and behind the other."""
+    is_ahead = _ahead(edges, low, x, y) >= 0
+    if is_ahead == (_ahead(edges, high, x, y) >= 0):
+        return high
+    while high - low > 1:
+        middle = (low + high) >> np.uint64(1)
+        if (_ahead(edges, middle, x, y) >= 0) == is_ahead:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+@kernel
 def _look_from(
-    edges: Floats, row: _Edge, x: float, y: float, slant: float
-) -> tuple[float, float, float]:
-    """Return the exact row, the range to starboard and the quality of a point abeam in a row."""
-    following = row + np.uint64(1)
-    a, b = _ahead(edges, row, x, y), _ahead(edges, following, x, y)
-    part = min(a / (a - b), 1 - 1e-9)
+    edges: Floats, row: _Edge, part: float, x: float, y: float, slant: float
+) -> tuple[float, float]:
+    """Return the range to starboard and the quality of a point abeam so far through a row."""
     across = altitude = reach = 0.0
-    for edge, weight in ((row, 1 - part), (following, part)):
+    for edge, weight in ((row, 1 - part), (row + np.uint64(1), part)):
         east, north = x - edges[edge, X], y - edges[edge, Y]
         across += weight * (east * edges[edge, NORTH] - north * edges[edge, EAST])
         altitude += weight * edges[edge, ALTITUDE]
         reach += weight * edges[edge, REACH]
     ground = abs(across)
     if not ground < reach:
-        return 0.0, 0.0, 0.0
-    rise = min(ground / altitude if altitude > 0 else 1.0, (reach - ground) / (_FAR * reach), 1.0)
+        return 0.0, 0.0
+    rise = 1.0
+    if ground < altitude or reach - ground < _FAR * reach:
+        rise = min(
+            ground / altitude if ground < altitude else 1.0, (reach - ground) / (_FAR * reach)
+        )
     # The pixel at nadir is the first whose middle is not water.
     seen_at = max(math.sqrt(ground**2 + altitude**2), altitude + slant / 2) if slant else ground
-    return float(row) + part, math.copysign(seen_at, across), _WORST + (1 - _WORST) * rise
+    return math.copysign(seen_at, across), _WORST + (1 - _WORST) * rise

@@ -18,7 +18,7 @@ from sonarfuse.formats.raster.sonar_image import ImagePart, step_for
 from sonarfuse.geo.ground import Ground
 from sonarfuse.geo.placement import GridPlacement, Located, Placement
 from sonarfuse.geo.resampling import centres
-from sonarfuse.geo.seams import BLEND_METRES, enlarged, seam_weights
+from sonarfuse.geo.seams import BLEND_METRES, blend_in, enlarged, seam_weights
 from sonarfuse.labels.layer import Layer
 from sonarfuse.labels.scattered import ScatteredPixels
 from sonarfuse.store.folder import Folder
@@ -123,11 +123,13 @@ class Mosaic:
         values, best = np.zeros((*shape, 1), np.float32), np.zeros(shape)
         left, nearby = np.ones(shape, bool), self._near(box)
         for tier in self._tiers:
-            if not left.any() or tier.isdisjoint(nearby):
+            if tier.isdisjoint(nearby):
                 continue
             left &= ~self._blend(tier, box, step, left, values, progress)
+            if not left.any():
+                return ImagePart(box, step, values, ~left)
             # The rest has one image near it, or is too coarse to blend, or is a hole in the best.
-            for place in tracked([n for n in nearby if n in tier and left.any()], progress):
+            for place in tracked([n for n in nearby if n in tier], progress):
                 near = self._part_near(place, box, step)
                 found, seen = self._locate(place, box, step, near, left[near.slices])
                 scores = self._sources[place].scores(found)
@@ -143,7 +145,8 @@ class Mosaic:
                 for band in range(values.shape[2]):
                     shown = _laid_out(own[:, band % own.shape[1]], seen)
                     np.copyto(values[*near.slices, band], shown, where=better)
-            left &= best < _SHOWN
+            if not (left := left & (best < _SHOWN)).any():
+                break
         return ImagePart(box, step, values, ~left | (best > 0))
 
     def _blend(
@@ -155,11 +158,9 @@ class Mosaic:
             progress(0)
             found, seen = self._locate(place, box, step, near, (weights > 0) & wanted[near.slices])
             own, valid = self._values(place, found, step)
-            shows = _laid_out(valid & ~self._masked(place, EXCLUSION, found), seen)
-            total, mean = totals[near.slices], values[*near.slices, 0]  # several images are grey
-            total += weights * shows
-            np.divide(weights, total, out=weights, where=shows)
-            np.add(mean, (_laid_out(own[:, 0], seen) - mean) * weights, out=mean, where=shows)
+            shows = valid & ~self._masked(place, EXCLUSION, found)
+            # Several images are grey.
+            blend_in(values[..., 0], totals, (near.top, near.left), seen, weights, own[:, 0], shows)
         return totals > 0
 
     def _weights(self, tier: set[int], box: Box, step: int) -> Iterator[tuple[int, Box, Array]]:
@@ -177,12 +178,12 @@ class Mosaic:
             hidden = self._masked(place, EXCLUSION, found) | self._masked(place, NO_DATA, found)
             looks.append((near, _laid_out(self._sources[place].scores(found) * ~hidden, seen)))
         rows, cols = centres(box, step)
-        weighed = seam_weights(looks, cells.shape, radius)
-        for place, (wide, weights) in zip(places, weighed, strict=True):
-            if weights.any():
-                near, wide = self._part_near(place, box, step), wide.moved(cells.top, cells.left)
-                down, across = rows[near.slices[0]] / cell, cols[near.slices[1]] / cell
-                yield place, near, enlarged(weights, down - wide.top, across - wide.left)
+        for number, wide, weights in seam_weights(looks, cells.shape, radius):
+            wide = wide.moved(cells.top, cells.left)
+            near = (wide.scaled(cell) & box).moved(-box.top, -box.left).in_cells(step)
+            down, across = rows[near.slices[0]] / cell, cols[near.slices[1]] / cell
+            if not near.empty:
+                yield places[number], near, enlarged(weights, down - wide.top, across - wide.left)
 
     def _near(self, box: Box) -> list[int]:
         """Return the places of the images that may see a box."""
@@ -202,7 +203,9 @@ class Mosaic:
         (rows, cols), (down, across) = centres(box, step), near.slices
         x, y = self.target.to_map(rows[down, None], cols[across], self.target.crs)
         found = self._sources[place].placement.locate(x[wanted], y[wanted], self.target.crs)
-        seen = np.zeros(np.count_nonzero(wanted), bool)
+        if len(found.points) == (n_wanted := np.count_nonzero(wanted)):
+            return found, wanted
+        seen = np.zeros(n_wanted, bool)
         seen[found.points] = True
         return found, _laid_out(seen, wanted)
 

@@ -10,8 +10,8 @@ import numpy as np
 from affine import Affine
 
 from sonarfuse._base.arrays import Array, Bools, Floats
-from sonarfuse._base.box import Box
-from sonarfuse._base.jit import kernel
+from sonarfuse._base.box import Box, Shape
+from sonarfuse.formats.raster.means import box_means
 from sonarfuse.formats.raster.relief import shaded
 from sonarfuse.formats.raster.sonar_image import ImagePart, SonarImage
 from sonarfuse.geo.placement import Located, Placement
@@ -65,9 +65,8 @@ class MosaicImage:
     def _calm_nadir(self, sonar: SonarImage, found: Located, metres: float, values: Array) -> None:
         """Fade to the mean of the ground on both sides, as the first echo would show as streaks."""
         middle = self.placement.shape[1] / 2
-        across = found.cols - middle
-        at = np.flatnonzero(abs(across) < _NADIR * self._most_water + _NADIR_PIXELS)
-        across, heights = across[at], self._water(found.rows[at])
+        near = self._near_nadir(found, _NADIR * self._most_water + _NADIR_PIXELS)
+        at, across, heights = near.points, near.cols - middle, self._water(near.rows)
         edges = _NADIR * heights + _NADIR_PIXELS
         if not (inside := (abs(across) < edges) & (heights > 0)).any():
             return
@@ -83,6 +82,12 @@ class MosaicImage:
             mean, total = mean + own * weights[:, None], total + weights
         mean /= np.maximum(total, 1e-9)[:, None]
         values[at] += (mean - values[at]) * (fade * (total > 0))[:, None]
+
+    def _near_nadir(self, found: Located, pixels: float) -> Located:
+        """Pick the points within so many columns of the nadir, with their places in ``found``."""
+        middle = self.placement.shape[1] / 2
+        at = np.flatnonzero((found.cols > middle - pixels) & (found.cols < middle + pixels))
+        return Located(at, found.rows[at], found.cols[at], found.quality[at])
 
     def _water(self, rows: Floats) -> Floats:
         """Return the columns of water to each side of the nadir in some rows."""
@@ -106,18 +111,20 @@ class MosaicImage:
         if self.background and not nearest:
             step = max(step, sonar.reduction_within(_SOFTEST * size.min()))
         size = np.ones(2) if nearest else np.maximum(size / step, 1)
-        if step > 1 or not nearest:  # a mean must not take in black water
-            found = self.placement.clear_of_water(found, math.ceil(step * (size[1] + 1) / 2))
         rows, cols = found.rows, found.cols
+        if step > 1 or not nearest:  # a mean must not take in black water
+            pixels = math.ceil(step * (size[1] + 1) / 2)
+            near, cols = self._near_nadir(found, self._most_water + pixels), cols.copy()
+            cols[near.points] = self.placement.clear_of_water(near, pixels).cols
         if self.to_own is not None:
             cols, rows = self.to_own @ (cols, rows)
-        inside = (rows >= 0) & (rows < sonar.shape[0]) & (cols >= 0) & (cols < sonar.shape[1])
+        strips = _strips(rows, cols, sonar.shape, _MOST_READ * step**2)
         if step > 1:
             rows, cols = rows / step, cols / step
         if nearest:
             rows, cols = np.floor(rows) + 0.5, np.floor(cols) + 0.5
         values, valid = np.zeros((len(rows), 1), np.float32), np.zeros(len(rows), bool)
-        for at in _strips(rows, cols, inside):
+        for at in strips:
             means, valid[at] = self._means(sonar, rows[at], cols[at], size, step)
             if means.shape[1] > values.shape[1]:
                 values = values.repeat(means.shape[1], axis=1)
@@ -138,12 +145,8 @@ class MosaicImage:
         part = sonar.view(window, step)
         if self.image.relief:
             part = self._as_relief(part)
-        means = np.zeros((len(rows), part.values.shape[2]), np.float32)
-        valid, values = np.zeros(len(rows), bool), np.ascontiguousarray(part.values, np.float32)
         rows, cols = rows - window.top // step, cols - window.left // step
-        known = np.ascontiguousarray(part.valid)
-        _box_means(values, known, rows, cols, size[0], size[1], means, valid)
-        return means, valid
+        return box_means(part.values, part.valid, rows, cols, *size)
 
     def _as_relief(self, depths: ImagePart) -> ImagePart:
         """Return what a window of a depth grid shows. Values above 0 count downwards."""
@@ -154,16 +157,20 @@ class MosaicImage:
         return ImagePart(depths.box, depths.step, values, depths.valid)
 
 
-def _strips(rows: Floats, cols: Floats, inside: Bools) -> Sequence[slice | Array]:
-    """Group the points that are inside, so that no group lies in too large a window.
+def _strips(rows: Floats, cols: Floats, shape: Shape, most: int) -> Sequence[slice | Array]:
+    """Group the points that are inside an image, so that no group's window has too many pixels.
 
     A line that comes back sees one place in rows that are far apart.
     """
-    if not inside.any():
+    if not len(rows):
         return []
-    if inside.all() and (np.ptp(rows) + 1) * (np.ptp(cols) + 1) <= _MOST_READ:
+    top, left, bottom, right = rows.min(), cols.min(), rows.max(), cols.max()
+    is_small = (bottom - top + 1) * (right - left + 1) <= most
+    if is_small and min(top, left) >= 0 and bottom < shape[0] and right < shape[1]:
         return [slice(None)]
-    strips = (rows * ((np.ptp(cols[inside]) + 1) / _MOST_READ)).astype(np.intp)
+    if not (inside := (rows >= 0) & (rows < shape[0]) & (cols >= 0) & (cols < shape[1])).any():
+        return []
+    strips = (rows * ((np.ptp(cols[inside]) + 1) / most)).astype(np.intp)
     used = np.flatnonzero(np.bincount(strips[inside]))
     return [np.flatnonzero(inside & (strips == strip)) for strip in used]
 
@@ -188,37 +195,3 @@ def drawing_tiers(images: Sequence[MosaicImage]) -> list[set[int]]:
         sizes |= dict.fromkeys(lines, min(alike, default=usual))
     order = sorted(sizes, key=lambda n: (-images[n].image.on_top, sizes[n]))
     return [set(tier) for _, tier in groupby(order, sizes.__getitem__)]
-
-
-@kernel
-def _box_means(
-    values: Array,
-    valid: Bools,
-    rows: Floats,
-    cols: Floats,
-    height: float,
-    width: float,
-    means: Array,
-    has_mean: Bools,
-) -> None:
-    """Average the valid pixels in a box round each point, by the area that they share with it.
-
-    A point has no mean unless its own pixel is valid.
-    """
-    n_rows, n_cols, n_bands = values.shape
-    for point in range(len(rows)):
-        if not valid[min(int(rows[point]), n_rows - 1), min(int(cols[point]), n_cols - 1)]:
-            continue
-        has_mean[point] = True
-        top, left = rows[point] - height / 2, cols[point] - width / 2
-        bottom, right = top + height, left + width
-        for band in range(n_bands):
-            total = area = 0.0
-            for row in range(max(int(top), 0), min(math.ceil(bottom), n_rows)):
-                tall = min(bottom, row + 1) - max(top, row)
-                for col in range(max(int(left), 0), min(math.ceil(right), n_cols)):
-                    if valid[row, col]:
-                        shared = tall * (min(right, col + 1) - max(left, col))
-                        total += shared * values[row, col, band]
-                        area += shared
-            means[point, band] = total / area

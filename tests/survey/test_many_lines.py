@@ -115,12 +115,12 @@ def test_lines_that_are_read_together_are_those_of_one_at_a_time(tmp_path):
 
 
 @pytest.mark.parametrize("repeats", [1, 16])
-def test_a_tile_shrinks_as_far_as_with_a_search_for_repeats(repeats):
+def test_a_tile_is_compressed_unless_it_would_hardly_shrink(repeats):
     values = np.random.default_rng(0).rayleigh(size=(256, 256 // repeats)).astype(np.float32)
     values = values.repeat(repeats, axis=1)
     tile = compressed_tile(values, 256, np.nan)
     assert zlib.decompress(tile) == values.tobytes()
-    assert len(tile) < 1.1 * len(zlib.compress(values.tobytes(), 2))
+    assert len(tile) < 1.2 * len(zlib.compress(values.tobytes(), 2))
 
 
 def test_blocks_inside_a_polygon_are_drawn_as_gdal_draws_them():

@@ -28,10 +28,11 @@ def write_mosaic(
 
     def draw(square: tuple[int, int], _: Progress) -> tuple[Box, bytes | None]:
         seen = mosaic.read(Box.cell(*square, side) & mosaic.box)
-        values = seen.values.mean(axis=2)
+        values = seen.values.mean(axis=2) if seen.values.shape[2] > 1 else seen.values[..., 0]
         if grey:
             values = np.rint(1 + 254 * np.clip(values, 0, 1))
-        values = np.where(seen.valid, values, no_data).astype(dtype)
+        values[~seen.valid] = no_data
+        values = values.astype(dtype, copy=False)
         return seen.box, compressed_tile(values, side, no_data) if seen.valid.any() else None
 
     with SparseRaster(ground.shape, side, dtype, no_data, path.parent, measures=True) as raster:

@@ -20,6 +20,7 @@ from sonarfuse._base.box import Box, Shape
 from sonarfuse._base.cores import parallel_stream
 from sonarfuse._base.disk.drafts import nameless_file
 from sonarfuse._base.disk.files import replacing, writing
+from sonarfuse._base.jit import kernel
 from sonarfuse._base.progress import Progress
 
 Key = tuple[int, int]  # a tile's row and column
@@ -28,7 +29,7 @@ _Places = dict[Key, tuple[int, int]]  # each tile's start and length
 _CARRIED_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)  # GeoTIFF's and GDAL's
 _WIDTH, _HEIGHT, _TILE_STARTS, _TILE_LENGTHS = 256, 257, 324, 325  # tags
 _LARGEST_CLASSIC = 3 << 30  # bytes
-_SAMPLED_ROWS, _HARDLY_SHRUNK = 8, 0.75
+_SAMPLED_ROWS, _HARDLY_SHRUNK = 8, 0.8
 
 
 def compressed_tile(values: Array, side: int, fill: float) -> bytes:
@@ -36,12 +37,10 @@ def compressed_tile(values: Array, side: int, fill: float) -> bytes:
     padding = [(0, side - length) for length in values.shape[:2]] + [(0, 0)] * (values.ndim - 2)
     if values.shape[:2] != (side, side):
         values = np.pad(values, padding, constant_values=fill)
-    # In speckle nothing repeats, and searching for repeats would take two thirds of the time.
+    # Speckle would shrink by a seventh, in as long as it takes to draw it, so it is only wrapped.
     sample = values[:: max(side // _SAMPLED_ROWS, 1)].tobytes()
-    repeats = len(zlib_ng.compress(sample, 2)) < _HARDLY_SHRUNK * len(sample)
-    strategy = zlib_ng.Z_DEFAULT_STRATEGY if repeats else zlib_ng.Z_HUFFMAN_ONLY
-    compressor = zlib_ng.compressobj(2, strategy=strategy)
-    return compressor.compress(np.ascontiguousarray(values).data) + compressor.flush()
+    shrinks = len(zlib_ng.compress(sample, 2)) < _HARDLY_SHRUNK * len(sample)
+    return zlib_ng.compress(np.ascontiguousarray(values).data, 2 if shrinks else 0)
 
 
 class SparseRaster:
@@ -132,13 +131,13 @@ class SparseRaster:
         finer, side = self._levels[-1], self._side
 
         def halve(key: Key, _: Progress) -> bytes:
-            four = np.full((2, side, 2, side), self._fill, self.dtype)
+            halved = np.full((2, side // 2, 2, side // 2), self._fill, self.dtype)
             for down, across in np.ndindex(2, 2):
                 if tile := self._read(finer, (2 * key[0] + down, 2 * key[1] + across)):
-                    values = np.frombuffer(zlib_ng.decompress(tile), self.dtype)
-                    four[down, :, across] = values.reshape(side, side)
-            halved = _halved(four.reshape(2 * side, 2 * side), self._fill, self._measures)
-            return compressed_tile(halved, side, self._fill)
+                    values = np.frombuffer(zlib_ng.decompress(tile, 15, halved.nbytes), self.dtype)
+                    quarter = _halved(values.reshape(side, side), self._fill, self._measures)
+                    halved[down, :, across] = quarter
+            return compressed_tile(halved.reshape(side, side), side, self._fill)
 
         self._levels.append({})
         keys = sorted({(row // 2, col // 2) for row, col in finer})
@@ -188,15 +187,23 @@ def _as_extra_tag(tag: tifffile.TiffTag) -> tuple[Any, ...]:
 
 def _halved(values: Array, fill: float, measures: bool) -> Array:
     """Return the mean of each four measures, or one of each four codes, leaving out no-data."""
-    parts = [values[row::2, col::2] for row, col in np.ndindex(2, 2)]
     if not measures:
+        parts = [values[row::2, col::2] for row, col in np.ndindex(2, 2)]
         return np.select([part != fill for part in parts], parts, values.dtype.type(fill))
-    if math.isnan(fill) and not np.isnan(values).any():
-        return np.asarray(sum(part / 4 for part in parts))
-    known = [(part == part) & (part != fill) for part in parts]
-    total = sum(np.where(k, part / 4, 0) for k, part in zip(known, parts, strict=True))
-    with np.errstate(invalid="ignore"):
-        means = total / (np.sum(known, axis=0, dtype=np.float32) / 4)
-    if values.dtype.kind != "f":
-        means = np.rint(np.nan_to_num(means, nan=fill))
-    return np.asarray(means, values.dtype)
+    means = np.empty(np.floor_divide(values.shape, 2), np.result_type(values, np.float32))
+    _means_of_four(values.astype(means.dtype, copy=False), np.float32(fill), means)
+    return means if values.dtype.kind == "f" else np.rint(means)
+
+
+@kernel
+def _means_of_four(values: Array, fill: np.float32, means: Array) -> None:
+    quarter, nothing = np.float32(0.25), np.float32(0)
+    for row in range(means.shape[0]):
+        for col in range(means.shape[1]):
+            total = share = nothing
+            for corner in range(4):
+                value = values[2 * row + corner // 2, 2 * col + corner % 2]
+                is_known = (value == value) & (value != fill)
+                total += value * quarter if is_known else nothing
+                share += quarter if is_known else nothing
+            means[row, col] = total / share if share else fill

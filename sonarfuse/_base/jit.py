@@ -3,6 +3,7 @@
 Numba's cache does not notice a change to a helper in another file, so a kernel only calls
 kernels of its own module. Write loops in them, and let NumPy make their results: assigning one
 array to another takes seconds to compile, and each kind of `np.zeros` a tenth of a second.
+`np.dot` makes each command that uses the kernel import SciPy's BLAS; see `summing_kernel`.
 A kernel hashes no text, since that needs a part of Numba which reading the cache leaves out.
 """
 
@@ -35,6 +36,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function))
 
 
+def summing_kernel(function: Function) -> Function:
+    """Make a `kernel` that may add in any order, so that its sums vectorise."""
+    return cast(Function, _Kernel(function, fastmath={"reassoc", "contract"}))
+
+
 def is_compiling() -> bool:
     """Say whether a kernel is being compiled now. Loading one from the cache does not count."""
     return bool(_being_compiled)
@@ -59,23 +65,27 @@ def on_first_compile(action: Callable[[], object]) -> Iterator[None]:
 class _Kernel:
     """A kernel that imports Numba when first called, saving a fifth of the window's start-up."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], **options: object) -> None:
+        self._function, self._options = function, _OPTIONS | options
         self._dispatcher: Any = None
 
     @cached_property
     def as_callee(self) -> Any:
         """The kernel for others to call. It becomes part of them, so needs no entry from Python."""
-        return _load_numba().njit(no_cpython_wrapper=True, **_OPTIONS)(self._function)
+        return _load_numba().njit(no_cpython_wrapper=True, **self._options)(self._function)
 
     def __call__(self, *arguments: Any) -> Any:
         if self._dispatcher is None:
             with _ONE_AT_A_TIME, _no_garbage_collection():
-                self._dispatcher = self._dispatcher or _compiled(self._function, arguments)
+                self._dispatcher = self._dispatcher or _compiled(
+                    self._function, self._options, arguments
+                )
         return self._dispatcher(*arguments)
 
 
-def _compiled(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def _compiled(
+    function: Callable[..., Any], options: dict[str, object], arguments: tuple[Any, ...]
+) -> Any:
     """Return Numba's dispatcher, with the code for these arguments loaded or compiled."""
     numba, folder = _load_numba(), kernel_folder()
     if numba.config.DISABLE_JIT:
@@ -84,7 +94,7 @@ def _compiled(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     own_folder = f"{folder}/{__version__}-{numba.__version__}"
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, own_folder
     try:
-        dispatcher = numba.njit(cache=bool(folder), **_OPTIONS)(function)
+        dispatcher = numba.njit(cache=bool(folder), **options)(function)
     finally:
         numba.config.CACHE_DIR = usual  # for the kernels of a program that uses us
     with ExitStack() as turn:

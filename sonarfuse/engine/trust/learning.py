@@ -11,10 +11,10 @@ import numpy as np
 
 from sonarfuse._base.arrays import Array, Floats, Integers
 from sonarfuse._base.cores import parallel_map
-from sonarfuse._base.jit import kernel
+from sonarfuse._base.jit import kernel, summing_kernel
 from sonarfuse._base.options import N_LEVELS
 from sonarfuse._base.progress import Progress, silent
-from sonarfuse.engine.trust.answers import NO_SAMPLE, Answers
+from sonarfuse.engine.trust.answers import NO_SAMPLE, WIDTH, Answers
 
 _ROUNDS = 10
 _FULL_SAMPLES = 50  # from this many on, the samples together weigh as much as all the tiles
@@ -213,10 +213,17 @@ def _add_to_tally(
     for t in range(len(truth)):
         for at in range(len(weights)):
             truth[t, at] *= weights[at]
-    added = np.dot(shares, truth.T, np.empty((len(slots), len(truth))))
+    _add_products(shares, slots, truth, tally)
+
+
+@summing_kernel
+def _add_products(shares: Floats, slots: Integers, truth: Floats, tally: Floats) -> None:
     for strip in range(len(slots)):
         for t in range(len(truth)):
-            tally[slots[strip], t] += added[strip, t]
+            total = 0.0
+            for at in range(WIDTH):
+                total += shares[strip, at] * truth[t, at]
+            tally[slots[strip], t] += total
 
 
 @kernel

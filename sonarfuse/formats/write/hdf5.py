@@ -8,7 +8,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 from sonarfuse._base.arrays import Array
 from sonarfuse._base.disk.files import replacing
@@ -28,11 +28,11 @@ def writing_hdf5(path: Path) -> Iterator[Any]:
 def write_chunk(dataset: Any, corner: tuple[int, int], values: Array) -> None:
     """Write one chunk of a gzip dataset, or as much of it as lies inside.
 
-    HDF5's own zlib is five times as slow, and holds up every other thread that uses h5py.
+    HDF5's own zlib is three times as slow, and holds up every other thread that uses h5py.
     """
     lacking = np.subtract(dataset.chunks, values.shape)
     whole = np.pad(values, [(0, n) for n in lacking]) if lacking.any() else values
-    packed = isal_zlib.compress(np.ascontiguousarray(whole).data, 3)  # see `png._LEVEL`
+    packed = zlib_ng.compress(np.ascontiguousarray(whole).data, 1)
     dataset.id.write_direct_chunk((*corner, 0)[: values.ndim], packed)
 
 

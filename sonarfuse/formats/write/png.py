@@ -8,13 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from isal import isal_zlib
+from zlib_ng import zlib_ng
 
 from sonarfuse._base.arrays import Bytes
 from sonarfuse._base.disk.files import write_whole
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_LEVEL = 3  # lower ones of ISA-L do not always give the same bytes twice
 _FROM_ABOVE = 2  # the filter that stores a row as its difference from the one before
 
 
@@ -28,11 +27,11 @@ def write_png(path: Path, rgb: Bytes, dpi: int, tags: Mapping[str, str]) -> None
         b"IHDR" + struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0),
         b"pHYs" + struct.pack(">2IB", *[round(dpi / 0.0254)] * 2, 1),
         *(f"tEXt{tag}\0{text}".encode("ascii") for tag, text in tags.items()),
-        b"IDAT" + isal_zlib.compress(lines.data, _LEVEL),
+        b"IDAT" + zlib_ng.compress(lines.data, 1),
         b"IEND",
     ]
     framed = (
-        (struct.pack(">I", len(chunk) - 4), chunk, struct.pack(">I", isal_zlib.crc32(chunk)))
+        (struct.pack(">I", len(chunk) - 4), chunk, struct.pack(">I", zlib_ng.crc32(chunk)))
         for chunk in chunks
     )
     write_whole(path, b"".join([_SIGNATURE, *(part for parts in framed for part in parts)]))

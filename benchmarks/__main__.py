@@ -6,7 +6,7 @@ import platform
 import tempfile
 from importlib import import_module
 
-from sonarfuse._base.cores import keep_blas_on_one_thread
+from sonarfuse._base.cores import set_up_process
 
 PARTS = {  # by folder
     "fusion": ["labels", "opinions", "truth"],
@@ -28,7 +28,7 @@ parts = parser.parse_args().parts or list(FOLDER_OF)
 if unknown := set(parts) - set(FOLDER_OF):
     parser.error(f"there is no part {min(unknown)}")
 print(f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-keep_blas_on_one_thread()  # as the commands do
+set_up_process()  # as the commands do
 for part in parts:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SONARFUSE_CACHE"] = scratch

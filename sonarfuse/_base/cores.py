@@ -22,10 +22,6 @@ _MOST_THREADS = 8  # more would only queue for the GIL, and each holds its share
 _REPORT_EVERY = 0.05  # seconds
 _this_thread = threading.local()
 
-# Once it has freed a block so large, glibc reuses the memory of smaller ones. Otherwise threads
-# spend a fifth of their time getting fresh pages for each temporary array.
-bytes(16 << 20)
-
 
 def n_cores() -> int:
     """Return the number of threads to work on."""
@@ -33,9 +29,13 @@ def n_cores() -> int:
     return min(len(allowed) or os.cpu_count() or 1, _MOST_THREADS)
 
 
-def keep_blas_on_one_thread() -> None:
-    """Call before NumPy loads. Our threads use every core, and its own would halve their speed."""
+def set_up_process() -> None:
+    """Prepare a process of our own for working on threads. Call before NumPy loads."""
+    # Our threads use every core, and NumPy's own would halve their speed.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once it has freed a block so large, glibc reuses the memory of smaller ones, and does not
+    # ask the system for fresh pages for each temporary array.
+    bytes(16 << 20)
 
 
 def parallel_map(

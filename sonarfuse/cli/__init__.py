@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from sonarfuse._base.cores import keep_blas_on_one_thread
+from sonarfuse._base.cores import set_up_process
 from sonarfuse._base.errors import SonarFuseError, SonarFuseWarning
 from sonarfuse._base.version import __version__
 from sonarfuse.cli import window
@@ -50,7 +50,7 @@ def app(context: click.Context) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    keep_blas_on_one_thread()
+    set_up_process()
     # Python would otherwise search all that was loaded for garbage, just before it ends.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot carry every name

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from sonarfuse._base.cores import keep_blas_on_one_thread
+from sonarfuse._base.cores import set_up_process
 from sonarfuse._base.errors import SonarFuseError
 from sonarfuse.gui.shell.system_requirements import missing_for_window
 
@@ -22,7 +22,7 @@ def show_window(paths: Sequence[Path]) -> int:
 
 
 def main() -> None:
-    keep_blas_on_one_thread()
+    set_up_process()
     if sys.stderr is None:  # as without a console on Windows, where libraries still write to it
         sys.stdout = sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
     try:

@@ -4,10 +4,11 @@ Threads would not do: Numba compiles one kernel at a time, and mostly holds the 
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from subprocess import DEVNULL
 
 import numpy as np
+from filelock import FileLock
 
 from sonarfuse._base.distinct import distinct_rows
 from sonarfuse._base.jit import kernel_folder, on_first_compile
@@ -17,20 +18,24 @@ from sonarfuse._base.processes import start_module
 
 @contextmanager
 def compiling_ahead() -> Iterator[None]:
-    """Start that process if a kernel proves not to be cached. It ends with the block."""
-    started = []
+    """Start that process if a kernel proves not to be cached. It ends with the block.
+
+    One is enough for the computer, however many of our programs find the cache empty.
+    """
 
     def start() -> None:
-        with suppress(OSError):  # each kernel is then compiled when it is needed
-            started.append(start_module(__name__, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL))
+        with suppress(OSError):  # another has the lock, or else each kernel compiles when needed
+            if folder := kernel_folder():
+                lock = FileLock(
+                    folder / "ahead.lock", 0, thread_local=False, fallback_to_soft=False
+                )
+                helping.enter_context(lock)
+                process = start_module(__name__, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+                helping.callback(process.wait)
+                helping.callback(process.kill)
 
-    try:
-        with on_first_compile(start):
-            yield
-    finally:
-        for process in started:
-            process.kill()
-            process.wait()
+    with ExitStack() as helping, on_first_compile(start):
+        yield
 
 
 def load_a_kernel() -> None:
@@ -59,5 +64,5 @@ def compile_usual_kernels() -> None:
         fuse_layers(layers, None, None, 7, None, Settings.of(**method))
 
 
-if __name__ == "__main__" and kernel_folder():
+if __name__ == "__main__":
     compile_usual_kernels()

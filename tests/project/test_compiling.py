@@ -31,6 +31,7 @@ def doubled(x):
 @pytest.fixture
 def no_kernels(tmp_path, monkeypatch):
     monkeypatch.setattr(jit, "kernel_folder", lambda: tmp_path)
+    monkeypatch.setattr(compiling, "kernel_folder", lambda: tmp_path)
 
 
 def compiles(argument=2):
@@ -64,7 +65,7 @@ def test_the_collector_is_left_as_it_was(collecting):
         restore()
 
 
-def test_a_second_process_helps_only_while_there_is_need(no_kernels, monkeypatch):
+def test_one_second_process_helps_only_while_there_is_need(no_kernels, monkeypatch):
     started = []
 
     def start(module, **options):
@@ -73,9 +74,12 @@ def test_a_second_process_helps_only_while_there_is_need(no_kernels, monkeypatch
 
     monkeypatch.setattr(compiling, "start_module", start)
     for _ in range(2):
-        with compiling.compiling_ahead():
+        with compiling.compiling_ahead(), compiling.compiling_ahead():  # a window, and a command
             compiles()
     assert [process.returncode is not None for process in started] == [True]
+    with compiling.compiling_ahead():
+        compiles(0.5)
+    assert len(started) == 2
 
 
 def test_the_second_process_runs_to_its_end_beside_a_module_named_like_a_library(tmp_path):

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from sonarfuse._base.arrays import Floats
-from sonarfuse._base.disk.cache import read_cached, write_cached
 from sonarfuse._base.disk.cached_values import code_stamp
 from sonarfuse._base.errors import Remedy, SonarFuseWarning, listing
 from sonarfuse._base.names import file_stem
@@ -65,12 +64,9 @@ def write_maps(
         maps, progress = with_learned_trust(image_maps(study), progress)
         study = maps[0].study
         made_from, fills = _input_hashes(study, chosen), dict[str, Sequence[float]]()
-        files = {x.id: Layers(folder).stamps(study.manifest, x) for x in study.images}
         for image in study.images:
             if (fill := results.keep_if_unchanged(image, made_from[image.id])) is not None:
                 locate(folder, image)  # a lost image is refused, as it would be otherwise
-                if not read_cached(("sound", files[image.id])):
-                    study.own_labels(image)  # and so is a damaged layer
                 fills[image.id] = fill
         changed = replace(study, images=tuple(x for x in study.images if x.id not in fills))
         fresh = list(for_each_image(job, changed, results.stage, scheduler, progress))
@@ -80,7 +76,6 @@ def write_maps(
             fills[image.id] = pixels.tolist()
             source = made_from[image.id] if made_from[image.id] == now[image.id] else ""
             results.note(image, source, fills[image.id])
-            write_cached(("sound", files[image.id]), [np.ones(1)])
         total = np.sum([fills[image.id] for image in study.images], axis=0)
         if chosen.wants(Output.FILL):
             write_fill(study.settings, total, results.stage / "fill.json")

@@ -39,7 +39,7 @@ def open_project(project: Path) -> None:
 def demo(folder: Path | None, no_window: bool, survey: bool) -> None:
     """Copy the sample project, fuse it, report on it and open it."""
     from sonarfuse._base.processes import start_module
-    from sonarfuse.operations.compiling import compiling_ahead, load_a_kernel
+    from sonarfuse.operations.compiling import compiling_ahead, load_fusion_kernels
 
     folder = folder or Path("sonarfuse-demo" + "-survey" * survey)
     no_window = no_window or drawn_off_screen()
@@ -47,7 +47,7 @@ def demo(folder: Path | None, no_window: bool, survey: bool) -> None:
     with compiling_ahead():
         with progress_bar("Making the sample") as progress:
             if no_window or missing:
-                load_a_kernel()
+                load_fusion_kernels(trust="stated")
             project = sonarfuse.Project.demo(folder, survey=survey, progress=progress)
         if no_window or missing:
             _write_outputs(project, survey)

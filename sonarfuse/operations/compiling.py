@@ -43,6 +43,18 @@ def load_a_kernel() -> None:
     distinct_rows(np.zeros((1, 1), np.uint32))
 
 
+def load_fusion_kernels(**method: str) -> None:
+    """Count and fuse a few tiles.
+
+    Before learning, this fills the time in which the first process would wait for the second.
+    """
+    from sonarfuse.operations.arrays import fuse_layers
+    from sonarfuse.store.settings import Settings
+
+    layers = np.arange(3 * 64, dtype=np.uint8).reshape(3, 1, 64) % 7
+    fuse_layers(layers, None, None, 7, None, Settings.of(**method))
+
+
 def compile_usual_kernels() -> None:
     """Call each on a few tiles: first the slowest, while the first process compiles counting."""
     from sonarfuse.engine.belief.exclusive import redistribute
@@ -55,13 +67,8 @@ def compile_usual_kernels() -> None:
     learn(answers, 2, np.array(DEFAULT_CERTAINTY_WEIGHTS), np.ones(1))
     for pcr5 in (True, False):
         redistribute(np.eye(2)[None], np.zeros((1, 2)), np.ones((1, 2), bool), np.ones(1), pcr5)
-
-    from sonarfuse.operations.arrays import fuse_layers
-    from sonarfuse.store.settings import Settings
-
-    layers = np.arange(3 * 64, dtype=np.uint8).reshape(3, 1, 64) % 7
     for method in ({"trust": "learned"}, {"model": "M1"}, {"model": "M4", "rule": "pcr5"}):
-        fuse_layers(layers, None, None, 7, None, Settings.of(**method))
+        load_fusion_kernels(**method)
 
 
 if __name__ == "__main__":

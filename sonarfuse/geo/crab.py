@@ -8,7 +8,7 @@ from sonarfuse._base.arrays import Array, Bools, Floats
 from sonarfuse._base.errors import InputError
 from sonarfuse._base.options import Heading
 from sonarfuse.geo.placement import Placement
-from sonarfuse.geo.track import Track, sonar_path
+from sonarfuse.geo.track import SonarPath, Track, recorded_directions, sonar_path
 
 _FEATURES = (0.7, 5.0)  # metres, of the blurs whose difference shows what a crab would move
 _INDEPENDENT_AREA = 15.0  # m² of such a picture that count as one observation
@@ -16,18 +16,19 @@ _MOST_POINTS = 1 << 17
 _FEWEST_POINTS = 100
 
 
-def with_crab(track: Track, navigation: Array) -> Track:
-    """Return a track that notes the usual angle from its course to its recorded heading."""
+def with_crab(track: Track, navigation: Array, path: SonarPath | None = None) -> Track:
+    """Return a track that notes the usual angle from its course to its recorded heading.
+
+    Give its ``path`` along the course, if that is at hand.
+    """
     if track.crs is None:
         return track
     try:
-        course, recorded = (
-            sonar_path(navigation, replace(track, heading=heading)).directions @ (1j, 1)
-            for heading in (Heading.COURSE, Heading.SENSOR)
-        )
+        path = path or sonar_path(navigation, replace(track, heading=Heading.COURSE))
+        recorded = recorded_directions(navigation["heading"], path.positions, path.crs)
     except InputError:  # it records no heading, or has no path
         return replace(track, crab=None)
-    turns = recorded / course
+    turns = (recorded @ (1j, 1)) / (path.directions @ (1j, 1))
     usual = np.angle(turns.sum())  # so that the median is not taken across ±180°
     degrees = np.degrees(usual + np.median(np.angle(turns * np.exp(-1j * usual))))
     return replace(track, crab=round(float(degrees), 1))

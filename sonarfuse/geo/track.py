@@ -104,7 +104,7 @@ def sonar_path(navigation: Array, track: Track) -> SonarPath:
     layback, notes = _layback(navigation["layback"], track, recorded, ship)
     positions, directions = _towed(positions, _unit(course), layback, fixes.resumed)
     if track.heading is Heading.SENSOR:
-        directions = _recorded_directions(navigation["heading"], positions, crs)
+        directions = recorded_directions(navigation["heading"], positions, crs)
     if fixes.n_jumps:
         notes.append(f"has {counted(fixes.n_jumps, 'fix', 'fixes')} off its track, now ignored")
     if not known.all():
@@ -235,7 +235,8 @@ def _moved_back(positions: Floats, directions: Floats, metres: Floats) -> tuple[
     return positions + beyond[:, None] * directions, _unit(directions)
 
 
-def _recorded_directions(degrees: Floats, positions: Floats, crs: str) -> Floats:
+def recorded_directions(degrees: Floats, positions: Floats, crs: str) -> Floats:
+    """Return a step of length 1 on the grid along each heading from true north."""
     stated = np.abs(degrees) <= 360
     if not degrees[stated].any():
         raise InputError("records no heading")

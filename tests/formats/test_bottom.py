@@ -1,9 +1,12 @@
 """The bottom tracker, on simulated echoes with what misleads one."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
-from sonarfuse.formats.sidescan.bottom import track_bottom
+from sonarfuse._base.run_sums import run_sums
+from sonarfuse.formats.sidescan.bottom import _best_path, _score_rows, track_bottom
 
 PINGS, HALF = 600, 700
 ROWS, RANGES = np.arange(PINGS)[:, None], np.arange(HALF) + 0.5
@@ -82,3 +85,41 @@ def test_the_bed_is_found_in_8_bit_logarithms_where_the_altimeter_lost_it():
 @pytest.mark.parametrize("stored", [in_decibels, lambda values: (values // 32).astype(np.uint8)])
 def test_8_bit_echoes_with_no_water_give_no_bottom(stored):
     assert tracked(stored(echoes(water=1, true=np.zeros(PINGS)))) is None
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.uint16, np.int16, np.float64])
+@pytest.mark.parametrize("signed", [False, True])
+def test_runs_of_columns_are_added_up(dtype, signed):
+    values = np.random.default_rng(0).integers(-99, 99, (3, 50)).astype(dtype)[:, ::-1]
+    added = values.astype(float) if signed else abs(values.astype(float))
+    expected = np.add.reduceat(added[:, :49], [1, 2, 9], axis=1)
+    assert (run_sums(values, np.array([1, 2, 9, 49]), signed) == expected).all()
+
+
+def test_no_path_is_better_than_the_best():
+    def worth(path):
+        return scores[range(5), path].sum() - 0.2 * abs(np.diff(path)).sum()
+
+    for scores in np.random.default_rng(0).random((3, 5, 4)):
+        assert tuple(_best_path(scores)) == max(product(range(4), repeat=5), key=worth)
+
+
+def test_a_score_is_a_lasting_rise_less_any_later_one():
+    def levels(logs):
+        after = np.convolve(np.r_[logs, logs[:-3:-1]], np.ones(3) / 3, "valid")
+        lasting = np.array([after[at : at + 15].min() for at in range(60)])
+        return np.r_[[after[0]] * 3, after[:-3]], after, lasting
+
+    rng, scored = np.random.default_rng(0), np.zeros((2, 1, 60), np.float32)
+    both = np.repeat([-3.5, -2, -0.5], 20) + rng.uniform(-0.5, 0.5, 60)
+    louder, heard, fading = both + rng.random(60), np.arange(60) != 30, rng.uniform(0.9, 1, 60)
+    _score_rows(both[None], louder[None], heard[None], fading, np.empty((6, 60)), scored)
+    (before, after, lasting), (ahead, _, loudest) = levels(both), levels(louder)
+    whole = np.array([heard[at : at + 3].all() for at in range(60)])
+    weights = np.where(heard & (both > -1), fading, 1).cumprod()
+    later = np.array(
+        [((loudest - ahead) * whole * weights)[n + 6 :].max(initial=0) for n in range(60)]
+    )
+    scores = ((lasting - before) * weights - 0.8 * later).clip(0) * np.exp(0.3 * lasting)
+    assert scores.any()
+    assert scored[:, 0] == pytest.approx(np.array([scores, after - before]) * whole, abs=1e-6)

@@ -7,6 +7,7 @@ import pytest
 import rasterio
 
 from sonarfuse import Project
+from sonarfuse.formats.raster.raster_file import RasterFile
 from sonarfuse.formats.sidescan import readers, waterfall_file
 from sonarfuse.formats.sidescan.pairs import pair_channels
 from sonarfuse.formats.sidescan.recording import PING, TRACE, ChannelPair, Recording, read_samples
@@ -88,3 +89,4 @@ def test_a_waterfall_of_several_blocks_is_written_whole(tmp_path, monkeypatch, m
         assert written.read(1).tolist() == expected
         assert np.argwhere(written.read_masks(1) == 0).tolist() == [[300, 0], [300, 1]]
         assert bool(written.compression) == bool(most_deflated)
+    assert waterfall_file.options_of(RasterFile(tmp_path / "line.tif")).normalise_gain is False

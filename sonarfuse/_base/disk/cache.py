@@ -16,6 +16,7 @@ import platformdirs
 from zlib_ng import gzip_ng
 
 from sonarfuse._base.arrays import Array
+from sonarfuse._base.disk.compression import shrinks
 from sonarfuse._base.version import __version__
 
 MOST_BYTES = 2 << 30
@@ -73,8 +74,9 @@ def _write(path: Path, arrays: list[Array]) -> None:
     global _written_since_pruning
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_stem(secrets.token_hex(32))
+    level = int(not arrays or shrinks(max(arrays, key=lambda array: array.nbytes)))
     try:
-        with gzip_ng.GzipNGFile(draft, "wb", compresslevel=1) as file:
+        with gzip_ng.GzipNGFile(draft, "wb", compresslevel=level) as file:
             for array in arrays:
                 np.lib.format.write_array(file, array, allow_pickle=False)
         _written_since_pruning += draft.stat().st_size

@@ -285,7 +285,7 @@ def step_for(box: Box, most_pixels: int) -> int:
 
 def default_stretch(valid_values: Array) -> tuple[float, float]:
     """Return the values to show as black and white: the 1st and 99th percentiles."""
-    values = valid_values.astype(np.float64)
+    values = np.sort(valid_values, axis=None).astype(np.float64)  # which speeds up percentiles
     if not len(values):
         return 0.0, 1.0
     low, high = np.percentile(values, _STRETCH_PERCENTILES)

@@ -5,16 +5,19 @@ the path of the highest score that pays for every step sideways, so it passes by
 It is found on coarse bins, and then sharpened to the pixel. All ranges here are in pixels.
 """
 
+import math
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import scipy
 
 from sonarfuse._base.arrays import Array, Bools, Floats, Integers
 from sonarfuse._base.box import Shape
+from sonarfuse._base.jit import kernel
 from sonarfuse._base.progress import Progress, part, silent, tracked
+from sonarfuse._base.run_sums import run_sums
 from sonarfuse.formats.sidescan.echoes import RowReader
+from sonarfuse.formats.sidescan.water_column import row_quantiles
 
 _MOST_ROWS = 4096  # on which the path is found, so that memory is flat
 _PIXELS_AT_ONCE = 1 << 21
@@ -124,11 +127,12 @@ def _bin_edges(half: int) -> Integers:
 
 def _levels(values: Array, valid: Bools, edges: Integers) -> Floats:
     """Return the mean echo by side, row and bin; NaN where a bin starts on no echo."""
-    half, sides = edges[-1], []
-    for side in (np.s_[:, half - 1 :: -1], np.s_[:, half : 2 * half]):
-        sums = np.add.reduceat(np.abs(values[side], dtype=np.float32), edges[:-1], axis=1)
-        sides.append(np.where(valid[side][:, edges[:-1]], sums / np.diff(edges), np.nan))
-    return np.array(sides)
+    half, n_bins = edges[-1], len(edges) - 1
+    sums = run_sums(values, np.r_[half - edges[:0:-1], half + edges])
+    levels = np.array([sums[:, n_bins - 1 :: -1], sums[:, n_bins:]]) / np.diff(edges)
+    if not valid.all():
+        levels[~np.array([valid[:, half - 1 - edges[:-1]], valid[:, half + edges[:-1]]])] = np.nan
+    return levels
 
 
 @np.errstate(over="ignore", invalid="ignore", divide="ignore")
@@ -136,48 +140,93 @@ def _scores(values: Array, valid: Bools, edges: Integers) -> Array:
     """Return how well the bed would start at each row and bin, and the echo's rise there."""
     levels = _levels(values, valid, edges)
     levels[~(levels > 0).any(axis=2)] = np.nan  # a side that is switched off
-    levels = np.where(np.isfinite(levels), levels, levels[::-1])
+    if not (finite := np.isfinite(levels)).all():
+        levels = np.where(finite, levels, levels[::-1])
     heard = np.isfinite(levels[0])
-    whole = _least_ahead(heard, _EDGE_BINS)
-    loud = np.quantile(np.where(heard, levels.mean(axis=0), 0), 0.9, axis=1, keepdims=True)
+    levels /= row_quantiles(np.where(heard, levels.mean(axis=0), 0), 0.9)[:, None]
     # What was not heard counts as loud, so that it is never taken for water.
-    logs = np.log(np.nan_to_num(levels / loud, nan=1).clip(1 / _MOST_CONTRAST, 1))
-    before, after, lasting = _around(both := logs.mean(axis=0))
-    # The bed is still to come after a fish, a wake or the surface, and it shows on both sides. The
-    # far edge of a shadow shows on one.
-    ahead, _, louder = _around(logs.max(axis=0))
-    passed = np.cumsum((heard & (both > -1)) * np.diff(edges) / edges[-1], axis=1)
-    weights = np.exp(-_LATE_COST * passed)
-    rises = np.pad((louder - ahead) * whole * weights, ((0, 0), (0, 2 * _EDGE_BINS)))
-    later = np.maximum.accumulate(rises[:, ::-1], axis=1)[:, ::-1][:, 2 * _EDGE_BINS :]
-    scores = np.maximum((lasting - before) * weights - _EARLY_COST * later, 0)
-    scores *= np.exp(_LOUD_GAIN * lasting)
-    return (np.array([scores, after - before]) * whole).astype(np.float32)
+    np.fmin(levels, 1, out=levels).clip(1 / _MOST_CONTRAST, out=levels)
+    logs, scored = np.log(levels, out=levels), np.zeros((2, *heard.shape), np.float32)
+    fading, work = np.exp(-_LATE_COST * np.diff(edges) / edges[-1]), np.empty((6, heard.shape[1]))
+    _score_rows(logs.mean(axis=0), logs.max(axis=0), heard, fading, work, scored)
+    return scored
 
 
-def _around(logs: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the level just before each bin, just after it, and the least for some way after."""
-    after = scipy.ndimage.uniform_filter1d(logs, _EDGE_BINS, origin=-(_EDGE_BINS // 2))
-    before = np.pad(after, ((0, 0), (_EDGE_BINS, 0)), "edge")[:, :-_EDGE_BINS]
-    return before, after, _least_ahead(after, _LASTING_BINS)
+@kernel
+def _score_rows(
+    both: Floats, louder: Floats, heard: Bools, fading: Floats, work: Floats, scored: Array
+) -> None:
+    """Fill in `_scores` from the log levels of both sides, and of the louder one.
+
+    The bed is still to come after a fish, a wake or the surface, and it shows on both sides. The
+    far edge of a shadow shows on one.
+    """
+    after, lasting, after_louder, lasting_louder = work[0], work[1], work[2], work[3]
+    weights, rises, n_bins = work[4], work[5], heard.shape[1]
+    for row in range(len(heard)):
+        _look_ahead(both[row], after, lasting)
+        _look_ahead(louder[row], after_louder, lasting_louder)
+        weight = 1.0
+        for at in range(n_bins):
+            weight *= fading[at] if heard[row, at] and both[row, at] > -1 else 1.0
+            weights[at] = weight
+        later, unheard = 0.0, n_bins + _EDGE_BINS
+        for at in range(n_bins - 1, -1, -1):
+            before, rises[at], unheard = (
+                max(at - _EDGE_BINS, 0),
+                0,
+                unheard if heard[row, at] else at,
+            )
+            if at + 2 * _EDGE_BINS < n_bins:
+                later = max(later, rises[at + 2 * _EDGE_BINS])
+            if unheard >= at + _EDGE_BINS:
+                rises[at] = (lasting_louder[at] - after_louder[before]) * weights[at]
+                scored[1, row, at] = after[at] - after[before]
+                score = (lasting[at] - after[before]) * weights[at] - _EARLY_COST * later
+                if score > 0:
+                    scored[0, row, at] = score * math.exp(_LOUD_GAIN * lasting[at])
 
 
-def _least_ahead(values: Array, bins: int) -> Array:
-    return np.asarray(
-        scipy.ndimage.minimum_filter1d(values, bins, origin=-(bins // 2), mode="nearest")
-    )
+@kernel
+def _look_ahead(logs: Floats, after: Floats, lasting: Floats) -> None:
+    """Find the level just after the start of each bin, and the least of those for some way on."""
+    for at in range(len(logs)):
+        total = 0.0
+        for ahead in range(at, at + _EDGE_BINS):
+            total += logs[max(min(ahead, 2 * len(logs) - 1 - ahead), 0)]  # mirrored at the end
+        after[at] = lasting[at] = total / _EDGE_BINS
+    for bins in range(1, _LASTING_BINS):
+        further = after[bins:]
+        for at in range(len(further)):
+            lasting[at] = min(lasting[at], further[at])
 
 
 def _best_path(scores: Array) -> Integers:
     """Return the bin of each row on the path whose scores, less its steps' cost, are greatest."""
-    totals, cost = scores.astype(np.float64), _STEP_COST * np.arange(scores.shape[1])
-    for last, row in pairwise(totals):
-        outwards = np.maximum.accumulate(last + cost) - cost
-        row += np.maximum.accumulate((outwards - cost)[::-1])[::-1] + cost
-    path = [int(totals[-1].argmax())]
-    for row in totals[-2::-1]:
-        path.append(int((row - np.abs(cost - cost[path[-1]])).argmax()))
-    return np.array(path[::-1])
+    path = np.empty(len(scores), np.intp)
+    _follow(scores.astype(np.float64), _STEP_COST * np.arange(scores.shape[1]), path)
+    return path
+
+
+@kernel
+def _follow(totals: Floats, cost: Floats, path: Integers) -> None:
+    """Add to each score the best way to reach it, then go back from the best in the last row."""
+    (n_rows, n_bins), outwards = totals.shape, np.empty(len(cost))
+    for row in range(1, n_rows):
+        best = -np.inf
+        for at in range(n_bins):
+            best = max(best, totals[row - 1, at] + cost[at])
+            outwards[at] = best - cost[at]
+        best = -np.inf
+        for at in range(n_bins - 1, -1, -1):
+            best = max(best, outwards[at] - cost[at])
+            totals[row, at] += best + cost[at]
+    for row in range(n_rows - 1, -1, -1):
+        best, path[row] = -np.inf, 0
+        for at in range(n_bins):
+            step = abs(cost[at] - cost[path[row + 1]]) if row + 1 < n_rows else 0.0
+            if totals[row, at] - step > best:
+                best, path[row] = totals[row, at] - step, at
 
 
 def _by_the_altimeter(path: Integers, scores: Array, recorded: Integers) -> Integers:

@@ -31,9 +31,9 @@ class EchoReader:
         self.pair, self.columns, self._present = pair, columns, pair.present
         self.dtype = pair.read(pair.traces[0][self._present[0]][:1]).dtype
         self.inspected_rows = inspected_rows(len(pair.pings))
-        self._turned, self.warnings = self._settle_directions(path)
         widest = max(columns.half, int(pair.traces["samples"].max()))
         self.rows_at_once = max(_SAMPLES_AT_ONCE // widest, 1)
+        self._turned, self.warnings = self._settle_directions(path)
 
     def reader(self, rows: Integers, altitudes: Floats) -> RowReader:
         """Return the function that reads some of these pings."""
@@ -73,13 +73,13 @@ class EchoReader:
 
     def _settle_directions(self, path: Path) -> tuple[set[int], list[str]]:
         """Return the sides that are clearly not stored the usual way, and warnings."""
-        rows = [self._echoes(row) for row in self.inspected_rows.tolist()]
-        port, starboard = ([row[side] for row in rows if side in row] for side in (PORT, STARBOARD))
+        of_port, of_starboard = self._echoes(PORT), self._echoes(STARBOARD)
+        port, starboard = list(of_port.values()), list(of_starboard.values())
         port_reversed = starboard_reversed = None
         if not self.columns.ground_range:
             port_reversed = direction.ends_in_water(port, strict=bool(starboard))
             starboard_reversed = direction.ends_in_water(starboard, strict=bool(port))
-        two_sided = [(row[PORT], row[STARBOARD]) for row in rows if len(row) == 2]
+        two_sided = [(x, of_starboard[row]) for row, x in of_port.items() if row in of_starboard]
         if direction.sides_are_opposed(two_sided):
             port_reversed = not starboard_reversed
         if turned := set(compress((PORT, STARBOARD), (port_reversed, starboard_reversed))):
@@ -95,17 +95,19 @@ class EchoReader:
             ]
         return turned, []
 
-    def _echoes(self, row: int) -> dict[int, direction.Echo]:
-        """Return a row's echoes by side, leaving out any too short or flat to show a direction."""
-        echoes, altitude = {}, self.pair.pings["altitude"][row]
-        for side, count in enumerate(self.pair.traces["samples"][row].tolist()):
-            if count >= direction.PROFILE_BINS:
-                start, length = self.columns.starts[row, side], self.columns.lengths[row, side]
-                bottom = math.nan
-                if self.columns.measured and start < altitude < start + length:
-                    bottom = (altitude - start) / length * count
-                if np.ptp(profile := magnitude(self.pair.read(self.pair.traces[[row], side])[0])):
-                    echoes[side] = direction.Echo(profile, bottom)
+    def _echoes(self, side: int) -> dict[int, direction.Echo]:
+        """Return a side's echoes by row, leaving out any too short or flat to show a direction."""
+        echoes, counts = {}, self.pair.traces["samples"][:, side]
+        rows = self.inspected_rows[counts[self.inspected_rows] >= direction.PROFILE_BINS]
+        some = (rows[n : n + self.rows_at_once] for n in range(0, len(rows), self.rows_at_once))
+        padded = (x for at in some for x in self.pair.read(self.pair.traces[at, side]))
+        for row, samples in zip(rows.tolist(), padded, strict=True):
+            start, length = self.columns.starts[row, side], self.columns.lengths[row, side]
+            altitude, bottom = self.pair.pings["altitude"][row], math.nan
+            if self.columns.measured and start < altitude < start + length:
+                bottom = (altitude - start) / length * counts[row]
+            if np.ptp(profile := magnitude(samples[: counts[row]])):
+                echoes[row] = direction.Echo(profile, bottom)
         return echoes
 
 

@@ -11,7 +11,7 @@ from sonarfuse.formats.sidescan.columns import WaterfallColumns
 from sonarfuse.formats.sidescan.echoes import EchoReader
 from sonarfuse.formats.sidescan.navigation import with_altitudes
 from sonarfuse.formats.sidescan.recording import Recording
-from sonarfuse.formats.sidescan.water_column import bottom_index, magnitude
+from sonarfuse.formats.sidescan.water_column import bottom_indices, magnitude
 from sonarfuse.formats.sidescan.waterfall import Waterfall
 
 _TOLERATED_SHARE = 0.05
@@ -60,6 +60,6 @@ def _first_returns(rows: Integers, echoes: EchoReader) -> Floats:
         means = np.add(*(magnitude(values[:, side]) for side in sides)) / np.maximum(counts, 1)
         for at in np.flatnonzero(counts.any(axis=1)):
             first, last = np.flatnonzero(counts[at])[[0, -1]]
-            if (index := bottom_index(means[at, first : last + 1])) is not None:
+            if (index := bottom_indices(means[[at], first : last + 1])[0]) >= 0:
                 found[top + at] = (first + index) * echoes.columns.pixel
     return found

@@ -1,14 +1,15 @@
 """Writes a waterfall as a TIFF, a block of rows at a time, and knows such a file again."""
 
-import io
+import math
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
+import tifffile
 
+from sonarfuse._base.arrays import Array, Bools
 from sonarfuse._base.box import Box
 from sonarfuse._base.disk.files import replacing
 from sonarfuse._base.progress import Progress, part, silent, tracked
@@ -22,6 +23,8 @@ _TILE = 256  # GDAL's default
 # Speckle hardly shrinks, and deflating a longer line takes several times as long as all the rest.
 _MOST_DEFLATED_PIXELS = 1 << 22
 _GDAL_OPTIONS = {"GDAL_TIFF_INTERNAL_MASK": True, "GDAL_CACHEMAX": 128 << 20}
+_GDAL_METADATA, _MASK = 42112, 4  # a TIFF's tag, and a kind of page
+_LARGEST_CLASSIC = 3 << 30  # bytes
 _TAG = "XTF_"  # for every format, since the tags are part of the file's hash
 _SAME_PIXELS = 0.9  # a later release may read a few pings better
 _COMPARED_STEP = 3
@@ -39,34 +42,77 @@ def write_waterfall(
     Any value may be an echo, so a mask band marks the gaps. Keep the bytes as they are: a
     recording that is added again is known by this file's hash.
     """
-    (rows, cols), blocks = (
-        waterfall.shape,
-        Box.of(waterfall.shape).blocks(_TILE, waterfall.shape[1]),
-    )
-    # No `num_threads`: GDAL keeps those threads, and a forked child would wait for them forever.
-    profile = {
-        "height": rows,
-        "width": cols,
-        "count": 1,
-        "dtype": waterfall.read(slice(1))[0].dtype,
-        "compress": "deflate" if deflate or rows * cols <= _MOST_DEFLATED_PIXELS else "none",
-        "tiled": True,
-        "bigtiff": "if_safer",
-    }
-    with replacing(path) as draft, _new_tiff(draft, profile) as target:
-        target.update_tags(**_tags(waterfall))
-        masks = {}  # as bits, of the blocks with gaps; they follow all the values in the file
-        for block in tracked(blocks, progress):
-            values, valid = waterfall.read(block.slices[0])
-            # rasterio would copy an array of two axes.
-            target.write(values[None], window=_window(block))
+    is_small = waterfall.shape[0] * waterfall.shape[1] <= _MOST_DEFLATED_PIXELS
+    with replacing(path) as draft:
+        (_write_deflated if deflate or is_small else _write_plain)(
+            draft, _Blocks(waterfall, progress)
+        )
+
+
+class _Blocks:
+    """A waterfall in blocks of a tile's height: first all its values, and then any masks."""
+
+    def __init__(self, waterfall: Waterfall, progress: Progress) -> None:
+        self._read, self._progress = waterfall.read, progress
+        self.shape, self.dtype = waterfall.shape, waterfall.read(slice(1))[0].dtype
+        self.tags, self.boxes = _tags(waterfall), Box.of(self.shape).blocks(_TILE, self.shape[1])
+        self.gaps: dict[Box, Array] = {}  # as bits, of the blocks that have any
+
+    def values(self) -> Iterator[Array]:
+        for box in tracked(self.boxes, self._progress):
+            values, valid = self._read(box.slices[0])
             if not valid.all():
-                masks[block] = np.packbits(valid, axis=1)
-        for block in blocks if masks else []:
-            valid = np.ones(block.shape, bool)
-            if block in masks:
-                valid = np.unpackbits(masks.pop(block), axis=1, count=cols).view(bool)
-            target.write_mask(valid, window=_window(block))
+                self.gaps[box] = np.packbits(~valid, axis=1)
+            yield values
+
+    def masks(self) -> Iterator[Bools]:
+        for box in self.boxes:
+            if box in self.gaps:
+                yield np.unpackbits(self.gaps[box], axis=1, count=self.shape[1]) == 0
+            else:
+                yield np.ones(box.shape, bool)
+
+
+def _write_plain(path: Path, blocks: _Blocks) -> None:
+    """Write without GDAL, whose cache would make the order of tiles depend on other threads."""
+    items = "".join(f'<Item name="{name}">{value}</Item>' for name, value in blocks.tags.items())
+    tags = [(_GDAL_METADATA, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>", True)]
+    layout: Any = {
+        "shape": blocks.shape,
+        "tile": (_TILE, _TILE),
+        "metadata": None,
+        "software": False,
+    }
+    is_big = math.prod(n + _TILE for n in blocks.shape) * blocks.dtype.itemsize > _LARGEST_CLASSIC
+    with tifffile.TiffWriter(path, bigtiff=is_big) as file:
+        tiles = (tile.tobytes() for block in blocks.values() for tile in _tiles(block))
+        file.write(tiles, dtype=blocks.dtype, photometric="minisblack", extratags=tags, **layout)
+        if blocks.gaps:
+            tiles = (
+                np.packbits(tile).tobytes() for block in blocks.masks() for tile in _tiles(block)
+            )
+            file.write(tiles, dtype=bool, photometric="mask", subfiletype=_MASK, **layout)
+
+
+def _tiles(block: Array) -> Array:
+    if any(padding := [-length % _TILE for length in block.shape]):
+        block = np.pad(block, [(0, more) for more in padding])
+    return np.ascontiguousarray(block.reshape(_TILE, -1, _TILE).swapaxes(0, 1))
+
+
+def _write_deflated(path: Path, blocks: _Blocks) -> None:
+    # No `num_threads`: GDAL keeps those threads, and a forked child would wait for them forever.
+    layout = {"compress": "deflate", "tiled": True, "bigtiff": "if_safer", "dtype": blocks.dtype}
+    windows = [((box.top, box.bottom), (box.left, box.right)) for box in blocks.boxes]
+    with rasterio.Env(**_GDAL_OPTIONS), rasterio.MemoryFile() as memory:
+        with memory.open("GTiff", *blocks.shape[::-1], 1, **layout) as target:
+            target.update_tags(**blocks.tags)
+            for window, values in zip(windows, blocks.values(), strict=True):
+                target.write(values, 1, window=window)
+            if blocks.gaps:
+                for window, valid in zip(windows, blocks.masks(), strict=True):
+                    target.write_mask(valid, window=window)
+        path.write_bytes(memory.getbuffer())
 
 
 def options_of(file: RasterFile) -> WaterfallOptions | None:
@@ -111,39 +157,3 @@ def _tags(waterfall: Waterfall) -> dict[str, str]:
         across, along = waterfall.pixel_size
         tags |= {"METRES_ACROSS": str(across), "METRES_ALONG": str(along)}
     return {_TAG + name: value for name, value in tags.items()}
-
-
-def _window(block: Box) -> tuple[tuple[int, int], tuple[int, int]]:
-    return (block.top, block.bottom), (block.left, block.right)
-
-
-@contextmanager
-def _new_tiff(path: Path, profile: dict[str, Any]) -> Iterator[Any]:
-    """Have GDAL write through Python, since it does not report every failed write to disk."""
-    failures: list[OSError] = []
-
-    class WatchedFile(io.FileIO):
-        def write(self, content: Any) -> int:
-            rest = memoryview(content)
-            try:
-                while rest and not failures:
-                    rest = rest[super().write(rest) :]
-            except OSError as error:
-                failures.append(error)
-            return len(content)
-
-    def opener(name: str, mode: str = "rb") -> io.FileIO:
-        if name != "waterfall.tif":  # GDAL looks for side files
-            raise FileNotFoundError(name)
-        return WatchedFile(path, mode)
-
-    path.touch()
-    try:
-        with (
-            rasterio.Env(**_GDAL_OPTIONS),
-            rasterio.open("waterfall.tif", "w", "GTiff", opener=opener, **profile) as target,
-        ):
-            yield target
-    finally:
-        if failures:
-            raise failures[0]

@@ -18,6 +18,7 @@ from zlib_ng import zlib_ng
 from sonarfuse._base.arrays import Array
 from sonarfuse._base.box import Box, Shape
 from sonarfuse._base.cores import parallel_stream
+from sonarfuse._base.disk.compression import shrinks
 from sonarfuse._base.disk.drafts import nameless_file
 from sonarfuse._base.disk.files import replacing, writing
 from sonarfuse._base.jit import kernel
@@ -29,7 +30,6 @@ _Places = dict[Key, tuple[int, int]]  # each tile's start and length
 _CARRIED_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)  # GeoTIFF's and GDAL's
 _WIDTH, _HEIGHT, _TILE_STARTS, _TILE_LENGTHS = 256, 257, 324, 325  # tags
 _LARGEST_CLASSIC = 3 << 30  # bytes
-_SAMPLED_ROWS, _HARDLY_SHRUNK = 8, 0.8
 
 
 def compressed_tile(values: Array, side: int, fill: float) -> bytes:
@@ -37,10 +37,7 @@ def compressed_tile(values: Array, side: int, fill: float) -> bytes:
     padding = [(0, side - length) for length in values.shape[:2]] + [(0, 0)] * (values.ndim - 2)
     if values.shape[:2] != (side, side):
         values = np.pad(values, padding, constant_values=fill)
-    # Speckle would shrink by a seventh, in as long as it takes to draw it, so it is only wrapped.
-    sample = values[:: max(side // _SAMPLED_ROWS, 1)].tobytes()
-    shrinks = len(zlib_ng.compress(sample, 2)) < _HARDLY_SHRUNK * len(sample)
-    return zlib_ng.compress(np.ascontiguousarray(values).data, 2 if shrinks else 0)
+    return zlib_ng.compress(np.ascontiguousarray(values).data, 2 if shrinks(values) else 0)
 
 
 class SparseRaster:

@@ -12,7 +12,8 @@ import numpy as np
 import scipy
 
 from sonarfuse._base.arrays import Array, Floats, Integers
-from sonarfuse._base.progress import Progress, silent
+from sonarfuse._base.cores import parallel_map
+from sonarfuse._base.progress import Progress, part, silent
 from sonarfuse.geo.calibration.correction import LineCorrection
 from sonarfuse.geo.calibration.evidence import EchoBlocks, RecordedLine, SampledLine, gather
 
@@ -36,19 +37,20 @@ _LEAST_SPREAD = 0.1  # dB
 def fit_sonar(
     lines: Sequence[Callable[[], RecordedLine]], progress: Progress = silent
 ) -> list[LineCorrection]:
-    """Return each line's correction. Lines are asked for once each, and not held."""
-    crs, found, makers, kinds = None, [], [], []
+    """Return each line's correction. Lines are asked for when they are needed, and not held."""
     most_blocks = int(np.clip(_MOST_BLOCKS // max(len(lines), 1), *_BLOCKS))
     most_knots = max(_MOST_KNOTS // max(len(lines), 1), _LEAST_KNOTS)
-    for number, load in enumerate(lines):
+    crs = next((line.placement.crs for load in lines if (line := load()).placement), None)
+
+    def sample(load: Callable[[], RecordedLine], _: Progress) -> tuple[SampledLine, Any]:
         line = load()
-        crs = crs or (line.placement.crs if line.placement else None)
-        found.append(gather(line, crs, most_blocks, most_knots))
-        summary, altitude = line.summary, line.assumed_altitude
-        fixed = summary.shape[1], float(line.pixel), line.slant, summary.decibels
-        makers.append(partial(LineCorrection, *fixed, altitude=altitude))
-        kinds.append(altitude is None)
-        progress((number + 1) / (len(lines) + 1))
+        fixed = line.summary.shape[1], float(line.pixel), line.slant, line.summary.decibels
+        make = partial(LineCorrection, *fixed, altitude=line.assumed_altitude)
+        return gather(line, crs, most_blocks, most_knots), make
+
+    sampled = parallel_map(sample, lines, part(progress, 0, 0.8))
+    found, makers = [line for line, _ in sampled], [make for _, make in sampled]
+    kinds = [make.keywords["altitude"] is None for make in makers]
     if not any(len(line.patches.levels) for line in found):
         return [make(*[(0.0,)] * 6) for make in makers]
     terms = _Terms(found, np.unique(kinds, return_inverse=True)[1])
@@ -150,10 +152,10 @@ def _solve(terms: _Terms, lines: Sequence[SampledLine]) -> Floats:
     comparisons = [_within_lines(terms, lines, scale), *_between_lines(terms, lines)]
     prior = terms.prior(scale)
     for _ in range(_ROUNDS):
-        matrices, sides = zip(*(part.equations() for part in comparisons), strict=True)
+        matrices, sides = zip(*parallel_map(lambda x, _: x.equations(), comparisons), strict=True)
         values = scipy.sparse.linalg.spsolve(sum(matrices, prior).tocsc(), sum(sides))
-        for part in comparisons:
-            part.reweigh(values)
+        for comparison in comparisons:
+            comparison.reweigh(values)
     recorded = np.concatenate([line.patches.levels for line in lines])
     added = [terms.design(n, line.patches, True) @ values for n, line in enumerate(lines)]
     # The level is that of whole lines, so that a trim does not change it.

@@ -7,6 +7,7 @@ import numpy as np
 
 from sonarfuse._base.arrays import Array, Bools, Floats, Integers
 from sonarfuse._base.box import Shape
+from sonarfuse._base.run_sums import run_sums
 
 _LEAST_BLOCK = 4  # pings, and samples
 _MOST_ROWS, _MOST_COLUMNS = 2048, 128  # of blocks, and those to a side
@@ -56,9 +57,8 @@ class EchoGatherer:
         """Take in the rows from ``top`` on."""
         counts = np.diff(self._cols).astype(np.float32)
         if not valid.all():
-            values, counts = np.where(valid, values, 0), self._across(valid)
-        signed = values.dtype.kind != "u" and not self._decibels
-        sums = self._across(np.abs(values, dtype=np.float32) if signed else values)
+            values, counts = np.where(valid, values, 0), run_sums(valid, self._cols)
+        sums = run_sums(values, self._cols, signed=self._decibels)
         # A run of zeros is a lost ping or padding, but a single one may be a faint echo.
         heard = np.isfinite(sums) & (sums != 0)
         sums, counts = np.where(heard, sums, 0), heard * counts
@@ -74,11 +74,6 @@ class EchoGatherer:
         blocks = self._level(self._sums / self._counts).astype(np.float32)
         blocks[~np.isfinite(blocks)] = np.nan
         return EchoSummary(self._shape, self._decibels, blocks, self._pings)
-
-    def _across(self, values: Array) -> Array:
-        is_small = values.dtype.kind in "ub" and values.dtype.itemsize <= 2  # and adds up faster
-        sums = np.add.reduceat(values, self._cols[:-1], 1, np.uint32 if is_small else np.float32)
-        return sums.astype(np.float32, copy=False)
 
     def _level(self, means: Array) -> Floats:
         return means if self._decibels else 20 * np.log10(means)

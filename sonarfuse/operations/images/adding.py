@@ -238,43 +238,51 @@ def _prepared(
         raise InputError("Frequency and slant range apply to recordings only; leave them out.")
     if files and all(map(is_recording, files)) and options.choices.band is not None:
         raise InputError("A recording has frequencies, not bands; choose one of those.")
-    additions, scratch = _Additions(folder), None
+    additions, known = _Additions(folder), manifest.all_images
     depths = {file for file in files if backdrops.holds_depths(file, options.name or file.stem)}
     has_sonar = manifest.images or len(depths) < len(files)
 
-    def read_ahead(file: Path, step: Progress) -> NewLine | None:
-        if not is_recording(file):
-            return None
-        crs = _choices_for(file, None, options).crs
-        return read_line(file, options.waterfall, crs and named_crs(crs), part(step, 0, 0.3))
+    def name_of(file: Path) -> str:
+        return readable(file.stem) if options.name is None else options.name
 
-    # Waterfalls are written one at a time, since threads share GDAL's cache. Its order of writing
-    # would vary, and so would a file's hash.
+    def read_waterfall(file: Path, picture: Path, line: NewLine, step: Progress) -> NewImage:
+        # Its gaps are marked, and a black water column is no background.
+        no_data = _choices_for(file, None, options).no_data
+        choices = ImageChoices(no_data="none" if no_data is None else no_data)
+        watcher = EchoWatcher if line.track and options.waterfall.normalise_gain else None
+        return read_new_image(folder, picture, name_of(file), step, choices, watcher)
+
+    def read_ahead(number: int, step: Progress) -> tuple[NewLine, NewImage] | None:
+        if (picture := waterfalls.get(number)) is None:
+            return None
+        crs = _choices_for(file := files[number], None, options).crs
+        line = read_line(file, options.waterfall, crs and named_crs(crs), part(step, 0, 0.3))
+        line.write(picture, known, part(step, 0.3, 0.8))
+        return line, read_waterfall(file, picture, line, part(step, 0.8, 1))
+
     progress = never_falling(progress)
     with ExitStack() as held:
-        lines = held.enter_context(closing(parallel_stream(read_ahead, files, progress)))
+        waterfalls = dict[int, Path]()
+        if recordings := [n for n, file in enumerate(files) if is_recording(file)]:
+            scratch = held.enter_context(staging(folder.path))  # so that a line is written once
+            waterfalls = {number: scratch / f"{number}.tif" for number in recordings}
+        additions.waterfalls = set(waterfalls.values())
+        lines = parallel_stream(read_ahead, range(len(files)), progress)
+        held.enter_context(closing(lines))
         for number, (file, step) in enumerate(steps(files, progress)):
-            name = readable(file.stem) if options.name is None else options.name
-            picture, size, notes = file, options.pixel_size, list[Caution]()
-            choices, track = _choices_for(file, manifest.find_image(name), options), None
-            if line := next(lines):
-                # On the project's drive, so that a long line is written only once.
-                scratch = scratch or held.enter_context(staging(folder.path))
-                picture, track, notes = scratch / f"{number}.tif", line.track, line.warnings
-                additions.waterfalls.add(picture)
-                line.write(picture, manifest.all_images, part(step, 0.3, 0.8))
+            picture, size, track, notes = file, options.pixel_size, None, list[Caution]()
+            if ahead := next(lines):
+                (line, image), picture = ahead, waterfalls[number]
+                track, notes, size = line.track, line.warnings, size or line.waterfall.pixel_size
                 for older in older_copies(folder, manifest.all_images, track) if track else []:
                     manifest = manifest.with_image(older)
                     additions.noted.append(older)
                 if track and (found := removed_frozen_line(folder, manifest.all_images, track)):
                     picture, track = found
-                # Its gaps are marked, and a black water column is no background.
-                choices = ImageChoices(
-                    no_data="none" if choices.no_data is None else choices.no_data
-                )
-                size, step = size or line.waterfall.pixel_size, part(step, 0.8, 1)
-            watcher = EchoWatcher if track and options.waterfall.normalise_gain else None
-            image = read_new_image(folder, picture, name, step, choices, watcher)
+                    image = read_waterfall(file, picture, line, step)
+            else:
+                choices = _choices_for(file, manifest.find_image(name_of(file)), options)
+                image = read_new_image(folder, file, name_of(file), step, choices)
             image = as_added_again(manifest, image)
             record = replace(
                 image.record,

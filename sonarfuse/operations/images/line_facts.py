@@ -1,18 +1,18 @@
 """The figures by which a line is known, for `info` and for the table of lines."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
-from cachetools import LRUCache, cached
 
+from sonarfuse._base.arrays import Array
+from sonarfuse._base.disk.cached_values import cached_value
 from sonarfuse._base.errors import SonarFuseError
 from sonarfuse._base.progress import Progress, silent, tracked
 from sonarfuse.geo.crab import with_crab
-from sonarfuse.geo.track import sonar_path
+from sonarfuse.geo.track import Track, sonar_path
 from sonarfuse.operations.outcome import Printed
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.records import Image
@@ -82,10 +82,14 @@ def facts_of_lines(
     return facts, faults
 
 
-@cached(LRUCache(1024), lambda folder, image: (folder.path, image.track), threading.Lock())
 def _facts(folder: Folder, image: Image) -> LineFacts:
     navigation, track = read_navigation(folder, image), image.track
     assert track is not None
+    # A track names its navigation by the content.
+    return cached_value([track], LineFacts, lambda: _worked_out(navigation, track))
+
+
+def _worked_out(navigation: Array, track: Track) -> LineFacts:
     length = layback = start = None
     if track.crs:
         path = sonar_path(navigation, track)

@@ -233,7 +233,7 @@ def _new_track(
     if (new := recorded_track(recording, waterfall, crs)) is None or new.track.blank:
         raise InputError(f"{path} has no usable navigation or range.")
     warnings += [*waterfall.warnings, *(f"{image.name} {x}." for x in navigation_notes(waterfall))]
-    return new
+    return NewTrack(with_crab(new.track, new.navigation), new.navigation, new.unit)
 
 
 def _by_track(image: Image, placing: Placing, crs: str | None) -> Image:

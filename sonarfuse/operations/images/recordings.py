@@ -3,7 +3,6 @@
 import hashlib
 import math
 import struct
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
+from zlib_ng import zlib_ng
 
 from sonarfuse._base.arrays import Array, Floats
 from sonarfuse._base.errors import Caution, InputError, Remedy, SonarFuseWarning, StorageError
@@ -126,7 +126,7 @@ def recorded_track(recording: Recording, waterfall: Waterfall, crs: str | None) 
         frequency=waterfall.frequency,
         started=_start(recording, navigation.rows["seconds"]),
     )
-    new = NewTrack(with_crab(track, navigation.rows), navigation.rows, navigation.unit)
+    new = NewTrack(track, navigation.rows, navigation.unit)
     return new if has_positions(navigation.rows) else new.off_the_map()
 
 
@@ -141,7 +141,7 @@ def _content_hash(recording: Recording) -> str:
     for path in (recording.path, *recording.pieces):
         with opened(path) as file:
             while block := file.read(_HASHED_BYTES):
-                digest.update(struct.pack("<II", len(block), zlib.crc32(block)))
+                digest.update(struct.pack("<II", len(block), zlib_ng.crc32(block)))
     return digest.hexdigest()
 
 
@@ -176,10 +176,11 @@ def _checked_track(
         cause = f"{file} has eastings and northings but states no CRS, so it is off the map"
         return new, [SonarFuseWarning(cause, Remedy("place it, and name that", "crs")), *cautions]
     try:
-        notes = sonar_path(new.navigation, new.track).notes
+        path = sonar_path(new.navigation, new.track)
     except InputError as error:
         return new.off_the_map(), [f"{file} {error}, so it stays an image, off the map."]
-    return new, [*(f"{file} {note}." for note in notes), *cautions]
+    new = NewTrack(with_crab(new.track, new.navigation, path), new.navigation, new.unit)
+    return new, [*(f"{file} {note}." for note in path.notes), *cautions]
 
 
 def navigation_notes(waterfall: Waterfall) -> list[str]:

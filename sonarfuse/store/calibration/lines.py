@@ -3,22 +3,23 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from sonarfuse._base.arrays import Array, Integers
-from sonarfuse._base.errors import InputError
+from sonarfuse._base.cores import parallel_map, parallel_stream
+from sonarfuse._base.errors import StorageError
 from sonarfuse._base.progress import Progress, part, steps
 from sonarfuse.formats.raster.sonar_image import default_stretch
 from sonarfuse.geo.calibration.correction import LineCorrection
 from sonarfuse.geo.calibration.evidence import RecordedLine, calibrated_cells
 from sonarfuse.geo.calibration.joint_fit import fit_sonar
 from sonarfuse.geo.calibration.levelling import level_sonars
-from sonarfuse.geo.track_placement import TrackPlacement
 from sonarfuse.store.calibration.echoes import echoes_of, picked_along
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.records import Image
-from sonarfuse.store.tracks import read_navigation
+from sonarfuse.store.tracks import placement_of, read_navigation
 
 _VALUES_FOR_STRETCH = 1 << 20  # of all lines together
 _BLOCKS_FOR_LEVEL = 100_000
@@ -32,8 +33,9 @@ def fit_lines(
 ) -> Iterator[tuple[Image, LineCorrection, Pair, Pair]]:
     """Yield each line with its terms, and its sonar's level and stretch. None in colour has any."""
     kinds: dict[object, list[Image]] = {}
-    for image, step in steps(images, part(progress, 0, 0.6)):
-        if image.track and (echoes := echoes_of(folder, image, step)):
+    found = parallel_stream(partial(echoes_of, folder), images, part(progress, 0, 0.6))
+    for image, echoes in zip(images, found, strict=True):
+        if image.track and echoes:
             kind = image.track.sonar, image.track.frequency, echoes.kind
             kinds.setdefault(kind, []).append(image)
     sonars, stretches = [], []
@@ -43,7 +45,7 @@ def fit_lines(
         loaders = [partial(_recorded, folder, *x) for x in zip(lines, teach, strict=True)]
         sonars.append(fitted := list(zip(lines, fit_sonar(loaders, step), strict=True)))
         most = _VALUES_FOR_STRETCH // len(lines)
-        beds = [_bed_values(folder, *x, most) for x, yes in zip(fitted, teach, strict=True) if yes]
+        beds = parallel_map(partial(_bed_values, folder, most), list(compress(fitted, teach)))
         stretches.append(_stretch(np.concatenate(beds)))
     levels = level_sonars(_ground_seen(folder, sonars), stretches)
     for fitted, (level, stretch) in zip(sonars, levels, strict=True):
@@ -79,9 +81,8 @@ def _recorded(folder: Folder, image: Image, teaches: bool) -> RecordedLine:
     track, echoes = image.track, echoes_of(folder, image)
     assert track and echoes
     navigation, placement = read_navigation(folder, image), None
-    if image.is_placed:  # not by `placement_of`, which would keep every line's in memory
-        with suppress(InputError):  # a line that cannot be followed still teaches the beam
-            placement = TrackPlacement(image.ground.shape, track, navigation, image.shift)
+    with suppress(StorageError):  # a line that cannot be followed still teaches the beam
+        placement = placement_of(folder, image)
     # Range that is cut off still teaches, since it may be all that ties a line to its neighbour.
     return RecordedLine(
         echoes.summary,
@@ -93,8 +94,11 @@ def _recorded(folder: Folder, image: Image, teaches: bool) -> RecordedLine:
     )
 
 
-def _bed_values(folder: Folder, image: Image, terms: LineCorrection, most: int) -> Array:
+def _bed_values(
+    folder: Folder, most: int, line: tuple[Image, LineCorrection], _: Progress
+) -> Array:
     """Return some calibrated values of the seabed that the line shows on the survey."""
+    image, terms = line
     track, echoes = image.track, echoes_of(folder, image)
     assert track and echoes
     (n_rows, n_cols), altitudes = image.ground.shape, read_navigation(folder, image)["altitude"]

@@ -17,6 +17,7 @@ _PING_BYTES = ctypes.sizeof(XTFPingHeader)
 _TRACE_BYTES = ctypes.sizeof(XTFPingChanHeader)
 _OPENING_BYTES = ctypes.sizeof(XTFPacketStart)  # a packet's type, number of traces and size
 _COUNT_AT = XTFPingChanHeader.NumSamples.offset
+_LAYOUT = np.r_[:2, _COUNT_AT : _COUNT_AT + 4]  # a trace's channel and its number of samples
 _KNOT = 1852 / 3600
 _SOUND_SPEED = 1500.0
 _SOUND_SPEEDS = (1300, 1700)
@@ -42,6 +43,7 @@ class PingHeaders:
         self.offsets: list[int] = []  # of the packets in the file
         self.channels: dict[int, Channel] = {}  # those with side-scan samples, by number
         self._pings, self._traces = bytearray(), bytearray()
+        self._last_run = 0  # of packets that were alike
         self._places: list[int] = []  # the ping, channel, offset and samples of each trace in turn
 
     def add(self, offset: int, ping: Any, traces: list[FoundTrace]) -> None:
@@ -60,28 +62,32 @@ class PingHeaders:
 
         Most packets are, and need no decoding. The last of a run is left, as it may be cut short.
         """
-        if len(traces) != ping.NumChansToFollow:
-            return start
-        size, opening = ping.NumBytesThisRecord, bytes(ping)[:_OPENING_BYTES]
-        places = [first - _TRACE_BYTES - self.offsets[-1] for _, first, _, _ in traces]
-        layouts = [_layout(bytes(header)) for *_, header in traces]
-        packets = list[bytes]()
         file.seek(start)
-        for _ in range((stop - start) // size):
-            if not (packet := file.read(size)).startswith(opening):
-                break
-            packets.append(packet)
-            if [_layout(packet[at : at + _TRACE_BYTES]) for at in places] != layouts:
-                break
-        for packet in packets[:-1]:
-            for (channel, _, samples, _), at in zip(traces, places, strict=True):
-                first = at + _TRACE_BYTES
-                self._places += len(self.offsets), channel.number, start + first, samples
-                self._traces += packet[at:first]
-            self._pings += packet[:_PING_BYTES]
-            self.offsets.append(start)
-            start += size
-        return start
+        opening = bytes(ping)[:_OPENING_BYTES]
+        if len(traces) != ping.NumChansToFollow or file.read(_OPENING_BYTES) != opening:
+            return start
+        size, last = ping.NumBytesThisRecord, self.offsets[-1]
+        places = np.array([first - last for _, first, _, _ in traces], np.intp)
+        headers = places[:, None] - _TRACE_BYTES + np.arange(_TRACE_BYTES)
+        layout = np.r_[:_OPENING_BYTES, headers[:, _LAYOUT].ravel()]
+        # Twice as many as in the last run, since in some files all runs are short.
+        file.seek(last)
+        content = file.read(min(stop - last, (2 * self._last_run + 2) * size))
+        packets = np.frombuffer(content, np.uint8, len(content) // size * size).reshape(-1, size)
+        alike = (packets[:, layout] == packets[0, layout]).all(axis=1)
+        packets = packets[1 : np.argmin(np.r_[alike, False]) - 1]
+        self._last_run = len(packets) + 1
+        offsets = start + size * np.arange(len(packets))
+        found = np.empty((len(packets), len(traces), 4), np.int64)
+        found[..., 0] = len(self.offsets) + np.arange(len(packets))[:, None]
+        found[..., 1] = [channel.number for channel, *_ in traces]
+        found[..., 2] = offsets[:, None] + places
+        found[..., 3] = [samples for _, _, samples, _ in traces]
+        self._places += found.ravel().tolist()
+        self._traces += packets[:, headers].tobytes()
+        self._pings += packets[:, :_PING_BYTES].tobytes()
+        self.offsets += offsets.tolist()
+        return start + size * len(packets)
 
     def pings(self) -> Array:
         """Return a row of `PING` for each packet."""
@@ -118,11 +124,6 @@ class PingHeaders:
 
     def _stored_pings(self) -> Array:
         return _as_records(self._pings, XTFPingHeader)
-
-
-def _layout(trace: bytes) -> bytes:
-    """Return the bytes of a trace's header that hold its channel and its number of samples."""
-    return trace[:2] + trace[_COUNT_AT : _COUNT_AT + 4]
 
 
 def read_ping(

@@ -3,12 +3,14 @@
 Threads are enough, since kernels, zlib and GDAL release the GIL.
 """
 
+import gc
 import os
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
@@ -36,6 +38,24 @@ def set_up_process() -> None:
     # Once it has freed a block so large, glibc reuses the memory of smaller ones, and does not
     # ask the system for fresh pages for each temporary array.
     bytes(16 << 20)
+
+
+@contextmanager
+def loading_code() -> Iterator[None]:
+    """Spare the garbage collector's search of the many objects that imports and Numba make.
+
+    It would take a sixth of their time, and hold up every thread.
+    """
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on and not gc.get_freeze_count():  # or we would undo a freeze
+            gc.freeze()  # these two move all objects to the oldest generation, which is seldom read
+            gc.unfreeze()
+        if was_on:
+            gc.enable()
 
 
 def parallel_map(

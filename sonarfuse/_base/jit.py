@@ -7,7 +7,6 @@ array to another takes seconds to compile, and each kind of `np.zeros` a tenth o
 A kernel hashes no text, since that needs a part of Numba which reading the cache leaves out.
 """
 
-import gc
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from typing import Any, TypeVar, cast
 
 from filelock import BaseFileLock, FileLock
 
+from sonarfuse._base.cores import loading_code
 from sonarfuse._base.disk.cache import cache_folder
 from sonarfuse._base.disk.drafts import nameless_file
 from sonarfuse._base.version import __version__
@@ -76,7 +76,7 @@ class _Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         if self._dispatcher is None:
-            with _ONE_AT_A_TIME, _no_garbage_collection():
+            with _ONE_AT_A_TIME, loading_code():
                 self._dispatcher = self._dispatcher or _compiled(
                     self._function, self._options, arguments
                 )
@@ -115,18 +115,6 @@ def _as_compiling() -> Iterator[None]:
         yield
     finally:
         _being_compiled.pop()
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Numba makes so many objects that collecting would take a sixth of its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 @cache

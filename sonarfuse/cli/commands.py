@@ -4,15 +4,16 @@ import dataclasses
 import inspect
 import re
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
 import click
 
+from sonarfuse._base.cores import loading_code
 from sonarfuse.cli.printing import print_all, progress_bar
 from sonarfuse.operations.declaration import COMMANDS, Docstring, Flag, Operation, keywords_of
-from sonarfuse.operations.outcome import value_of
+from sonarfuse.operations.outcome import Outcome, value_of
 from sonarfuse.operations.parameters import PathLike, Paths
 from sonarfuse.operations.public.projects import opened
 from sonarfuse.store.settings import ALL_SETTINGS
@@ -99,10 +100,7 @@ def command_of(name: str, operation: Operation) -> click.Command:
             for keyword, value in typed.items()
             if value not in (None, [])
         }
-        if project is not None:
-            given["folder"] = opened(project)
-        with progress_bar(declared.activity) if "progress" in takes else nullcontext() as progress:
-            outcome = operation(**given, **({"progress": progress} if progress else {}))
+        outcome = _outcome_of(operation, project, given)
         value = value_of(outcome)
         print_all([declared.as_json(value)] if as_json and declared.as_json else outcome.printed)
         if declared.fails_if_any and value:
@@ -119,6 +117,23 @@ def command_of(name: str, operation: Operation) -> click.Command:
     params += [_MORE] if listed else []
     summary = worded(Docstring.of(operation).summary)
     return click.Command(name, callback=run, params=params, help=summary)
+
+
+def _outcome_of(operation: Operation, project: Path | None, given: dict[str, Any]) -> Outcome[Any]:
+    """Run an operation. It imports what it needs before it first reports progress."""
+
+    def progress(share: float) -> None:
+        loading.close()
+        show(share)
+
+    with ExitStack() as loading, ExitStack() as shown:
+        loading.enter_context(loading_code())
+        if project is not None:
+            given["folder"] = opened(project)
+        if "progress" in inspect.signature(operation).parameters:
+            show = shown.enter_context(progress_bar(COMMANDS[operation].activity))
+            given["progress"] = progress
+        return operation(**given)
 
 
 def _for_click(parameter: CommandParameter, text: str) -> click.Parameter:

@@ -3,13 +3,15 @@
 import gc
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from sonarfuse import Project
 from sonarfuse._base import jit
 from sonarfuse._base.processes import start_module
-from sonarfuse.cli import window
+from sonarfuse.cli import commands, window
 from sonarfuse.operations import compiling
 
 LOAD_THEN_COMPILE = """
@@ -63,6 +65,14 @@ def test_the_collector_is_left_as_it_was(collecting):
         assert gc.isenabled() == collecting
     finally:
         restore()
+
+
+def test_a_command_collects_garbage_once_it_is_at_work(run, monkeypatch):
+    collecting = []
+    bar = nullcontext(lambda _: collecting.append(gc.isenabled()))
+    monkeypatch.setattr(commands, "progress_bar", lambda _: bar)
+    run("check", Project.demo("sample").path)
+    assert collecting and set(collecting) == {gc.isenabled()}
 
 
 def test_one_second_process_helps_only_while_there_is_need(no_kernels, monkeypatch):

@@ -50,6 +50,8 @@ _PICTURE_SIDE, _OPENING_SIDE = 700, 1000
 _STABILITY_SAMPLES = 100_000
 _MATRICES = ("conflict", "confusion")
 
+_Seen = tuple[ImageFigures, list[TileMap]]  # of one image
+
 
 @dataclass(frozen=True)
 class ImageMaps:
@@ -84,39 +86,35 @@ def gather_findings(study: Study, progress: Progress, stratified: bool = False) 
     """Return the figures of the images and, if they make one, of the survey."""
     unfused, compare = study, is_worth_comparing(study)
     images, progress = with_learned_trust(image_maps(study), progress, compare)
-    study = images[0].study
-    split = 0.6 if any(image.is_placed for image in study.images) else 1
+    study, of_survey, contacts = images[0].study, None, None
+    warnings, split = list(method_warnings(study)), 0.4 * any(x.is_placed for x in study.images)
+    if split:  # first, since learning takes the most memory, and little else is held yet
+        try:
+            contacts = ContactList.of(unfused, part(progress, 0, 0.02))
+            of_survey = _survey_findings(unfused, compare, part(progress, 0.02, split))
+        except (InputError, StorageError) as error:
+            warnings.append(f"The report has no survey. {error.without_flag}")
     findings, figures = Findings(images, study.n_shared_images), list[ImageFigures]()
     kept, first = list[tuple[float, ImageMaps]](), dict[bool, ImageMaps]()  # by having any opinion
-    looked_at = findings.gather(
-        tuple[ImageFigures, list[TileMap]], _look_at, part(progress, 0, split)
-    )
-    for found, tile_maps in looked_at:
-        maps = ImageMaps(found.image, tile_maps)
+    for found, tile_maps in findings.gather(_Seen, _look_at, part(progress, split, 0.95)):
         figures.append(found)
-        first.setdefault(found.tiles_with_opinion > 0, maps)
+        first.setdefault(found.tiles_with_opinion > 0, maps := ImageMaps(found.image, tile_maps))
         kept.append((found.mean_conflict, maps))
         kept = sorted(kept, key=lambda ranked: -ranked[0])[:MOST_MAPS]
     summary, whole = summarise(study, findings, figures) | {"survey": None}, None
-    warnings, contacts = list(method_warnings(study)), None
-    if split < 1:
-        try:
-            contacts = ContactList.of(unfused, part(progress, split, 0.62))
-            of_survey = _survey_findings(unfused, compare, part(progress, 0.62, 0.95))
-        except (InputError, StorageError) as error:
-            warnings.append(f"The report has no survey. {error.without_flag}")
-        else:
-            whole, outdated = of_survey[0], {r for x in figures for r in x.outdated_rulings}
-            finishing = part(progress, 0.95, 1)
-            summary["survey"] = findings_record(*of_survey, outdated, stratified, finishing)
-            warnings = [*left_out(study.images), *method_warnings(whole.study)]
+    if of_survey:
+        whole, outdated = of_survey[0], {r for x in figures for r in x.outdated_rulings}
+        summary["survey"] = findings_record(
+            *of_survey, outdated, stratified, part(progress, 0.95, 1)
+        )
+        warnings = [*left_out(study.images), *method_warnings(whole.study)]
     warnings += picks_left_out(unfused)
     summary["contacts"] = contacts and contact_record(contacts)
     shown = [maps for _, maps in kept]
     return ReportFindings(summary, shown, first[max(first)], whole, contacts, warnings)
 
 
-def _look_at(fusion: BlockFusion, progress: Progress) -> tuple[ImageFigures, list[TileMap]]:
+def _look_at(fusion: BlockFusion, progress: Progress) -> _Seen:
     kinds, labels = [MapKind.DECISION, MapKind.CONFLICT], fusion.labels
     by_model = fusion.sources.prediction or labels.has_suggestions
     kinds += [MapKind.FINAL] if labels.rulings or by_model else []

@@ -210,7 +210,7 @@ class GridPlacement(Placement):
         return Located(points, rows, cols, np.ones(len(points), np.float32))
 
     def part_near(self, other: Placement, box: Box) -> Box:
-        shared = shapely.intersection(other.cover_on(self), self.cover(self.crs, box)[0])
+        shared = shapely.intersection(other.cover_on(self), self._own_cover(box)[0])
         if not len(corners := shapely.get_coordinates(shared)):
             return Box(0, 0, 0, 0)
         cols, rows = ~self.ground.to_map @ tuple(corners.T)

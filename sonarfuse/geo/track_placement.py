@@ -9,9 +9,10 @@ import numpy as np
 
 from sonarfuse._base.arrays import Array, Bools, Floats, Integers
 from sonarfuse._base.box import Box, Shape
+from sonarfuse._base.disk.cached_values import cached_value, content_hash
 from sonarfuse.geo.placement import Located, Placement, in_crs
 from sonarfuse.geo.swath import Swath
-from sonarfuse.geo.track import Track, sonar_path
+from sonarfuse.geo.track import SonarPath, Track, sonar_path
 from sonarfuse.geo.track_search import ALTITUDE, EAST, NORTH, REACH, STRETCH, X, Y, find_abeam
 
 _MOST_HULLS = 48
@@ -28,7 +29,8 @@ class TrackPlacement(Placement):
     def __init__(
         self, shape: Shape, track: Track, navigation: Array, shift: tuple[float, float]
     ) -> None:
-        path = sonar_path(navigation, track)
+        inputs = content_hash(navigation), track  # every command follows every line again
+        path = cached_value(inputs, SonarPath, lambda: sonar_path(navigation, track))
         self.crs, self.shape, self.notes = path.crs, shape, path.notes
         self.states_crs = path.crs == track.crs
         self._pixel, self._slant = track.pixel, track.slant

@@ -16,10 +16,12 @@ class ScatteredPixels:
         rows, cols = rows.astype(np.int32), cols.astype(np.int32)
         down, across = rows // CHUNK, cols // CHUNK
         top, left = (int(at.min()) if len(at) else 0 for at in (down, across))
-        keys = (down - top) * (np.int64(across.max(initial=0)) - left + 1) + (across - left)
-        keys = keys.astype(np.min_scalar_type(keys.max(initial=0)))  # small ones sort by radix
+        height, width = int(down.max(initial=0)) - top + 1, int(across.max(initial=0)) - left + 1
+        kind = np.min_scalar_type(height * width)  # small keys sort by radix
+        keys = (down - top).astype(kind) * width + (across - left).astype(kind)
         self.order = np.argsort(keys, kind="stable")
-        self._offsets = (rows % CHUNK * CHUNK + cols % CHUNK).take(self.order).astype(np.intp)
+        offsets = (rows - down * CHUNK) * CHUNK + (cols - across * CHUNK)  # % is far slower
+        self._offsets = offsets.take(self.order).astype(np.intp)
         keys = keys.take(self.order)
         starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]][: len(keys)])
         firsts, ends = self.order[starts], [*starts[1:].tolist(), len(keys)]

@@ -222,21 +222,18 @@ class Survey(Mappable):
         x, y = self.plan.lattice.to_map(rows[:, None], cols, self.plan.crs)
         n_cells, looks = strip.shape[0] * strip.shape[1], list[tuple[Image, Look]]()
         logits, weights = np.zeros((n_cells, len(legend.classes))), np.zeros(n_cells)
+        numbers = np.arange(x.size, dtype=np.int32).reshape(x.shape)
         for read in reads:
             near = self.plan.lattice.part_near(read.placement, strip.scaled(n))
             if near.empty:
                 continue
             found = read.placement.locate(x[near.slices], y[near.slices], self.plan.crs)
             pixels, validity = ScatteredPixels(found.rows, found.cols), read.labels.validity
-            valid = (pixels.read(validity.no_data) | pixels.read(validity.exclusion)) == 0
-            taken = pixels.order[valid]
-            down, across = np.divmod(found.points[taken].astype(np.int32), near.shape[1])
-            down, across = down + near.top, across + near.left
-            codes = _codes_at(pixels, read.labels.layers, suggested).compress(valid, axis=2)
-            image, look = (
-                read.labels.image,
-                Look(down * len(cols) + across, found.quality[taken], codes),
-            )
+            taken, codes = pixels.order, _codes_at(pixels, read.labels.layers, suggested)
+            if (masked := pixels.read(validity.no_data) | pixels.read(validity.exclusion)).any():
+                taken, codes = taken[masked == 0], codes.compress(masked == 0, axis=2)
+            points = numbers[near.slices].take(found.points.take(taken))
+            image, look = read.labels.image, Look(points, found.quality.take(taken), codes)
             looks.append((image, look))
             if (prediction := read.prediction) and original_of(
                 image, (x for x, _ in looks)
@@ -244,6 +241,7 @@ class Survey(Mappable):
                 tile_rows, tile_cols = (
                     at[taken].astype(int) // prediction.tile for at in (found.rows, found.cols)
                 )
+                down, across = np.divmod(points, len(cols))
                 cell, tile = (
                     down // n * strip.shape[1] + across // n,
                     tile_rows * prediction.valid.shape[1] + tile_cols,

@@ -23,15 +23,19 @@ def counted_at(here, origin):
     return [[(code, q) for who, _, code, q in said if who == e] for e in range(2)]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(48))
 def test_the_counts_are_those_of_the_definition(seed):
-    rng, n, cells, origins = np.random.default_rng(seed), 1 + seed % 3, (3, 4), 1 + seed // 12
+    rng, n, cells, origins = np.random.default_rng(seed), 1 + seed % 3, (3, 4), 1 + seed // 12 % 2
     looks = []
     for _ in range(1 + seed % 4):
         points = np.flatnonzero(rng.random(12 * n * n) < 0.7).astype(np.int32)
         quality = rng.uniform(0.1, 1, len(points)).astype(np.float32)
         codes = rng.integers(0, 10, (origins, 2, len(points)), np.uint8)
-        looks.append(Look(points, quality, codes * (rng.random(codes.shape) < rng.random())))
+        codes *= rng.random(codes.shape) < rng.random()
+        if seed >= 24:  # as in real paint, most looks and most neighbours say the same
+            usual = np.random.default_rng(seed).integers(0, 10, (origins, 2, 12 * n * n), np.uint8)
+            codes = np.where(rng.random(len(points)) < 0.9, usual[..., points // 9], codes)
+        looks.append(Look(points, quality, codes))
     found = count_looks(
         looks, cells, n, (origins, 2), LEGEND.slot_of_code, LEGEND.label_sets, LEGEND.hiding
     )

@@ -12,6 +12,7 @@ import numpy as np
 
 from sonarfuse._base.arrays import Array, Bools, Bytes, ClassSets, Integers
 from sonarfuse._base.box import Shape
+from sonarfuse._base.distinct import distinct_rows
 from sonarfuse._base.jit import kernel
 from sonarfuse._base.label_sets import LabelSets
 from sonarfuse._base.options import N_LEVELS
@@ -62,7 +63,7 @@ def count_looks(
         np.zeros(cells, np.uint32),
         np.zeros((layers[1], 3), np.int64),
     )
-    if looks:
+    if any(len(look.points) for look in looks):
         points = np.concatenate([look.points for look in looks])
         last, earlier = np.full(lattice, -1, np.int32), np.empty(len(points), np.int32)
         _chain(points, last.ravel(), earlier)
@@ -71,19 +72,25 @@ def count_looks(
         codes = np.concatenate([look.codes for look in looks], axis=2)
         if ground is not None:
             _lay_ground(ground, last.ravel(), earlier, quality, slot_of_code, codes)
+        image = np.repeat(np.arange(len(looks), dtype=np.int32), [len(x.points) for x in looks])
+        stand_in = np.arange(last.size).reshape(lattice)
+        times = np.zeros(lattice, np.int32)
+        _group(last, earlier, image, _readings(codes), n, (stand_in, times, counts.n_looks))
+        out = counts.rows, counts.best, counts.split, counts.repeats
         _count(
-            last,
-            earlier,
-            np.repeat(np.arange(len(looks), dtype=np.int32), [len(x.points) for x in looks]),
-            quality,
-            codes,
-            slot_of_code,
-            sets.bits,
-            hiding,
-            n,
-            (counts.rows, counts.best, counts.n_looks, counts.split, counts.repeats),
+            last, earlier, times, quality, codes, slot_of_code, sets.bits, hiding, len(looks), out
         )
+        counts.best[:] = counts.best.reshape(*layers, -1).take(stand_in, axis=2)
     return counts
+
+
+def _readings(codes: Bytes) -> Integers:
+    """Number the entries, so that those with the same codes from everyone have one number."""
+    codes = codes.reshape(-1, codes.shape[2])
+    starts = np.flatnonzero(np.r_[True, (codes[:, 1:] != codes[:, :-1]).any(axis=0)])
+    return distinct_rows(codes.T[starts].astype(np.uint32))[1].repeat(
+        np.diff(starts, append=codes.shape[1])
+    )
 
 
 @kernel
@@ -117,48 +124,73 @@ def _lay_ground(
 
 
 @kernel
-def _count(
+def _group(
     last: Integers,
     earlier: Integers,
     image: Integers,
+    reading: Integers,
+    n: int,
+    out: tuple[Integers, Integers, Array],
+) -> None:
+    """Let a point stand in for those that follow it in its cell, while all looks say the same.
+
+    Only such points need counting, each so many ``times``. Also count the images on each cell.
+    """
+    stand_in, times, n_looks = out
+    last_cell_of, width = np.full(image[-1] + 1, -1), last.shape[1]
+    for cell in range(n_looks.size):
+        down, across = divmod(cell, n_looks.shape[1])
+        first_row = first_col = n_before = said_before = -1
+        for row in range(down * n, down * n + n):
+            for col in range(across * n, across * n + n):
+                entry = last[row, col]
+                if entry < 0:
+                    continue
+                n_here, said = 0, int(reading[entry])
+                while entry >= 0:
+                    n_looks[down, across] += last_cell_of[image[entry]] != cell
+                    last_cell_of[image[entry]] = cell
+                    said = said if reading[entry] == said else -1
+                    n_here, entry = n_here + 1, earlier[entry]
+                if said < 0 or said != said_before or n_here != n_before:
+                    first_row, first_col, n_before, said_before = row, col, n_here, said
+                stand_in[row, col] = first_row * width + first_col
+                times[first_row, first_col] += 1
+
+
+@kernel
+def _count(
+    last: Integers,
+    earlier: Integers,
+    times: Integers,
     quality: Array,
     codes: Bytes,
     slot_of_code: Integers,
     classes_of: ClassSets,
     hiding: Bytes,
-    n: int,
-    out: tuple[Array, Bytes, Array, ClassSets, Integers],
+    n_images: int,
+    out: tuple[Array, Bytes, ClassSets, Integers],
 ) -> None:
-    rows, best, n_looks, split, repeats = out
-    n_experts, n_slots = codes.shape[1], len(hiding) * N_LEVELS
+    rows, best, split, repeats = out
+    n, n_experts, n_slots = len(last) // len(split), codes.shape[1], len(hiding) * N_LEVELS
     sums = np.zeros(rows.shape[1])  # in double precision, so that thirds add up to a whole
     n_split, classes_split = np.zeros(n_experts, np.int64), np.zeros(n_experts, np.int64)
-    last_cell_of = np.full(image[-1] + 1 if len(image) else 0, -1)
-    here = np.empty(len(last_cell_of), np.int64)  # the entries of the looks at a point
+    here = np.empty(n_images, np.int64)  # the entries of the looks at a point
     slots = np.empty((n_experts, len(here)), np.int64)  # what counts on each of those, or -1
     point_rows, point_cols = np.arange(n * n) // n, np.arange(n * n) % n
     for cell in range(len(rows)):
-        down, across, n_painted = cell // n_looks.shape[1], cell % n_looks.shape[1], 0
+        down, across, n_painted = cell // split.shape[1], cell % split.shape[1], 0
         for point in range(n * n):
             row, col = down * n + point_rows[point], across * n + point_cols[point]
+            weight = times[row, col]
+            if not weight:
+                continue
             n_here, entry = 0, last[row, col]
             while entry >= 0:
-                n_looks[down, across] += last_cell_of[image[entry]] != cell
-                last_cell_of[image[entry]], here[n_here] = cell, entry
-                n_here, entry = n_here + 1, earlier[entry]
-            sums[-1] += n_here > 0
-            if n_here <= 1:  # most points, on which there is nothing to weigh or compare
-                entry, painted = last[row, col], False
-                for kind in range(len(codes) * n_here):
-                    for who in range(0 if painted else n_experts):
-                        code = codes[kind, who, entry]
-                        if slot_of_code[code] >= 0:
-                            sums[(kind * n_experts + who) * n_slots + slot_of_code[code]] += 1
-                            best[kind, who, row, col], painted = code, True
-                n_painted += painted
-                continue
+                here[n_here], n_here, entry = entry, n_here + 1, earlier[entry]
+            sums[-1] += weight
             origin = _read_point(codes, here, n_here, slot_of_code, hiding, slots)
-            n_painted += origin >= 0
+            n_painted += weight * (origin >= 0)
             for expert in range(n_experts if origin >= 0 else 0):
                 total, first = 0.0, (origin * n_experts + expert) * n_slots
                 for look in range(n_here):
@@ -168,7 +200,7 @@ def _count(
                 for look in range(n_here):
                     slot, good = slots[expert, look], quality[here[look]]
                     if slot >= 0:
-                        sums[first + slot] += good / total
+                        sums[first + slot] += weight * (good / total)
                         classes = int(classes_of[slot // N_LEVELS])
                         n_counted, named, common = n_counted + 1, named | classes, common & classes
                         if classes & (classes - 1) == 0:
@@ -178,9 +210,10 @@ def _count(
                             best[origin, expert, row, col] = codes[origin, expert, here[look]]
                 if n_counted > 1 and origin == 0:
                     differ = common == 0
-                    repeats[expert, 0 if n_single > 1 else 2] += 1
-                    repeats[expert, 1] += n_single > 1 and named_singly & (named_singly - 1) == 0
-                    n_split[expert] += differ
+                    repeats[expert, 0 if n_single > 1 else 2] += weight
+                    agree = n_single > 1 and named_singly & (named_singly - 1) == 0
+                    repeats[expert, 1] += weight * agree
+                    n_split[expert] += weight * differ
                     classes_split[expert] |= named * differ
         n_seen = sums[-1]
         if n_seen:

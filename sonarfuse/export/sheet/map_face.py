@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from affine import Affine
 from matplotlib.path import Path
+from PIL import Image as Picture
 
 from sonarfuse._base.arrays import Array, Bools, Bytes, Floats
 from sonarfuse._base.box import Box
@@ -18,13 +19,16 @@ from sonarfuse.analysis.survey_map import SurveyMap
 from sonarfuse.engine.belief.decisions import NO_OPINION
 from sonarfuse.export.contacts.contact_list import ContactList
 from sonarfuse.export.pictures.maps import TileMap, class_map, count_map, decision_categories
+from sonarfuse.export.pictures.overlay import PICTURE_SIDE
 from sonarfuse.export.pictures.renderer import colour_over_grey, render_box
 from sonarfuse.export.sheet.contact_face import density_picture, draw_contacts
 from sonarfuse.export.sheet.frames import Frame, Place, around
 from sonarfuse.export.sheet.pen import INK, QUIET, Pen, Style
+from sonarfuse.formats.raster.sonar_image import ImagePart, step_for
 from sonarfuse.formats.write.geotiff import Category
 from sonarfuse.geo.ground import Ground, round_length
 from sonarfuse.labels.colours import rgb
+from sonarfuse.maps.survey import Survey
 from sonarfuse.store.mosaic import survey_picture
 from sonarfuse.store.tracks import placed
 
@@ -193,16 +197,25 @@ def _mosaic(whole: SurveyMap, box: Box, shape: tuple[int, int]) -> Bytes:
     finest = min(min(placed(study.folder, image).metres) for image in plan.images)
     most = np.multiply(box.shape, 2 * plan.lattice.metres[0] / finest)
     rows, cols = np.ceil(np.minimum(shape, most)).astype(int).tolist()
+    survey, point = Survey(study, plan).picture(), min(box.shape[0] / rows, box.shape[1] / cols)
+    if (step := step_for(survey.box, 4 * PICTURE_SIDE**2)) <= point:
+        # The pictures of the map are drawn over this very one, which the cache keeps.
+        seen = Picture.fromarray(_grey(survey.overview(4 * PICTURE_SIDE**2)))
+        part = box.left / step, box.top / step, box.right / step, box.bottom / step
+        return np.asarray(seen.resize((cols, rows), Picture.Resampling.LANCZOS, part))
     to_map = plan.grid.ground.part(box).to_map
     to_map @= Affine.scale(box.shape[1] / cols, box.shape[0] / rows)
     ground = Ground((rows, cols), tuple(to_map)[:6], plan.crs)
     mosaic = survey_picture(study.folder, study.manifest, plan.images, ground, background=True)
     grey = np.empty(ground.shape, np.uint8)
     for piece in Box.of(ground.shape).blocks(_PIXELS_AT_ONCE, _PIXELS_AT_ONCE):
-        seen = mosaic.read(piece)
-        level = np.where(seen.valid, np.clip(np.nan_to_num(seen.values.mean(axis=2)), 0, 1), 1)
-        grey[piece.slices] = _DARKEST + (255 - _DARKEST) * level
+        grey[piece.slices] = _grey(mosaic.read(piece))
     return grey
+
+
+def _grey(seen: ImagePart) -> Bytes:
+    level = np.where(seen.valid, np.clip(np.nan_to_num(seen.values.mean(axis=2)), 0, 1), 1)
+    return (_DARKEST + (255 - _DARKEST) * level).astype(np.uint8)
 
 
 def _fill(category: Category) -> dict[str, Any]:

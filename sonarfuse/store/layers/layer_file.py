@@ -124,21 +124,22 @@ def _file_digest(layer: Layer) -> str:
 def decode_layer(content: bytes, shape: Shape) -> LayerVersion:
     try:
         with h5py.File(io.BytesIO(content), "r") as file:
-            if (found := _attribute(file, "format", "iu")) > FORMAT:
+            attrs = file.attrs
+            if (found := _attribute(attrs, "format", "iu")) > FORMAT:
                 raise NewerFormatError(
                     f"has format {found}, and this SonarFuse reads up to {FORMAT}"
                 )
             names = {*file}
-            if unknown := sorted({*file.attrs, *names} - _FIELDS):
+            if unknown := sorted({*attrs, *names} - _FIELDS):
                 raise NewerFormatError(f"holds what this SonarFuse does not know ({unknown[0]})")
-            done, assisted = (bool(_attribute(file, name, "iu")) for name in ("done", "assisted"))
+            done, assisted = (bool(_attribute(attrs, name, "iu")) for name in ("done", "assisted"))
             accepted = _chunks(file, "accepted", content, shape) if "accepted" in names else None
             layer = Layer(shape, _chunks(file, "codes", content, shape), done, assisted, accepted)
             if "picks" in names:
                 layer.picks = decode_picks(_bytes_of(file, "picks", content), shape)
-            if _attribute(file, "sha256", "S").decode() != _file_digest(layer):
+            if _attribute(attrs, "sha256", "S").decode() != _file_digest(layer):
                 raise DamagedLayerError
-            lineage = msgspec.json.decode(bytes(_attribute(file, "lineage", "S")), type=Lineage)
+            lineage = msgspec.json.decode(bytes(_attribute(attrs, "lineage", "S")), type=Lineage)
             return LayerVersion(layer, lineage)
     except (DamagedLayerError, NewerFormatError):
         raise
@@ -146,11 +147,12 @@ def decode_layer(content: bytes, shape: Shape) -> LayerVersion:
         raise DamagedLayerError from error
 
 
-def _attribute(file: h5py.File, name: str, kinds: str) -> Any:
-    stored = file.attrs.get_id(name)
-    if stored.shape != () or stored.dtype.kind not in kinds:
+def _attribute(attrs: h5py.AttributeManager, name: str, kinds: str) -> Any:
+    stored = attrs.get_id(name)
+    if stored.shape != () or (kind := stored.dtype).kind not in kinds:
         raise DamagedLayerError
-    return file.attrs[name]
+    stored.read(value := np.empty((), kind))
+    return value[()]
 
 
 def _bytes_of(file: h5py.File, name: str, content: bytes) -> bytes:

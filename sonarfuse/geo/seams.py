@@ -17,10 +17,10 @@ def seam_weights(
 ) -> Iterator[tuple[int, Box, Array]]:
     """Yield the number of each look that wins any ground, and its weights in a box of the grid.
 
-    A look is its scores in a box, which are 0 where it is blind.
-    The highest score wins, and of equals the later. A look's weight spreads ``radius`` cells past
-    the ground that it wins, and fades towards its own edge, where it must be gone. Weights within
-    ``radius`` of the grid's edge are not to be used.
+    A look is its scores in a box, which are 0 where it is blind. The highest score wins, and of
+    equals the later. A look's weight spreads ``radius`` cells past the ground that it wins, and
+    fades towards its own edge, where it must be gone. Weights within ``radius`` of the grid's edge
+    are not to be used.
     """
     best, winner = np.zeros(shape), np.full(shape, -1)
     for number, (box, scores) in enumerate(looks):

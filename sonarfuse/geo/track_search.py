@@ -143,8 +143,11 @@ def _pass_in_order(edges: Floats, first: int, last: int, box: _Box) -> bool:
 
 
 @kernel
-def _bisected(edges: Floats, low: _Edge, high: _Edge, x: float, y: float) -> _Edge:
-    """Return a row that passes a point, if it is ahead of one of two edges and behind the other."""
+def _bisected(edges: Floats, low: np.uint64, high: np.uint64, x: float, y: float) -> np.uint64:
+    """Return a row that passes a point, if it is ahead of one of two edges and behind the other.
+
+    Otherwise return ``high``.
+    """
     is_ahead = _ahead(edges, low, x, y) >= 0
     if is_ahead == (_ahead(edges, high, x, y) >= 0):
         return high

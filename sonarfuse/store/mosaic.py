@@ -108,9 +108,10 @@ class Mosaic:
 
     def view(self, box: Box, step: int, progress: Progress = silent) -> ImagePart:
         """Read a window, with the mean of each square of ``step`` pixels."""
+        if len(blocks := box.blocks(_BLOCK * step, _BLOCK * step)) == 1:
+            return self._block(step, box, progress)
         shape = Box.of(box.shape).in_cells(step).shape
         values, valid = np.zeros((*shape, 1), np.float32), np.zeros(shape, bool)
-        blocks = box.blocks(_BLOCK * step, _BLOCK * step)
         for part in parallel_stream(partial(self._block, step), blocks, progress):
             if part.values.shape[2] > values.shape[2]:
                 values = values.repeat(part.values.shape[2], axis=2)

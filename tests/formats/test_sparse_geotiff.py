@@ -25,6 +25,7 @@ def test_tiles_in_opposite_corners_are_read_back(tmp_path, monkeypatch, big, acr
             raster.put(box, sparse_geotiff.compressed_tile(values, 64, 0))
         write_geotiff(path := tmp_path / "sparse.tif", raster, ground, no_data=0)
     assert path.read_bytes()[:3] == (b"II+" if big else b"II*")
+    assert list(tmp_path.iterdir()) == [path]
     with rasterio.open(path) as file:
         assert file.shape == ground.shape and file.overviews(1)
         for box in boxes:

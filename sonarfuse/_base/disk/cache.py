@@ -74,7 +74,8 @@ def _write(path: Path, arrays: list[Array]) -> None:
     global _written_since_pruning
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_stem(secrets.token_hex(32))
-    level = int(not arrays or shrinks(max(arrays, key=lambda array: array.nbytes)))
+    speckle = sum(array.nbytes for array in arrays if not shrinks(array))
+    level = 0 if 2 * speckle > sum(array.nbytes for array in arrays) else 1
     try:
         with gzip_ng.GzipNGFile(draft, "wb", compresslevel=level) as file:
             for array in arrays:

@@ -129,7 +129,7 @@ def _levels(values: Array, valid: Bools, edges: Integers) -> Floats:
     """Return the mean echo by side, row and bin; NaN where a bin starts on no echo."""
     half, n_bins = edges[-1], len(edges) - 1
     sums = run_sums(values, np.r_[half - edges[:0:-1], half + edges])
-    levels = np.array([sums[:, n_bins - 1 :: -1], sums[:, n_bins:]]) / np.diff(edges)
+    levels: Floats = np.array([sums[:, n_bins - 1 :: -1], sums[:, n_bins:]]) / np.diff(edges)
     if not valid.all():
         levels[~np.array([valid[:, half - 1 - edges[:-1]], valid[:, half + edges[:-1]]])] = np.nan
     return levels
@@ -209,7 +209,7 @@ def _best_path(scores: Array) -> Integers:
 
 
 @kernel
-def _follow(totals: Floats, cost: Floats, path: Integers) -> None:
+def _follow(totals: Floats, cost: Array, path: Integers) -> None:
     """Add to each score the best way to reach it, then go back from the best in the last row."""
     (n_rows, n_bins), outwards = totals.shape, np.empty(len(cost))
     for row in range(1, n_rows):

@@ -8,6 +8,7 @@ import math
 import struct
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -19,8 +20,9 @@ from sonarfuse._base.arrays import Array
 from sonarfuse._base.box import Box, Shape
 from sonarfuse._base.cores import parallel_stream
 from sonarfuse._base.disk.compression import shrinks
-from sonarfuse._base.disk.drafts import nameless_file
+from sonarfuse._base.disk.drafts import draft_path
 from sonarfuse._base.disk.files import replacing, writing
+from sonarfuse._base.disk.held_files import move, remove
 from sonarfuse._base.jit import kernel
 from sonarfuse._base.progress import Progress
 
@@ -29,7 +31,7 @@ _Places = dict[Key, tuple[int, int]]  # each tile's start and length
 
 _CARRIED_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 42113)  # GeoTIFF's and GDAL's
 _WIDTH, _HEIGHT, _TILE_STARTS, _TILE_LENGTHS = 256, 257, 324, 325  # tags
-_LARGEST_CLASSIC = 3 << 30  # bytes
+_LARGEST_CLASSIC, _HEADER_BYTES = 3 << 30, 16
 
 
 def compressed_tile(values: Array, side: int, fill: float) -> bytes:
@@ -41,7 +43,7 @@ def compressed_tile(values: Array, side: int, fill: float) -> bytes:
 
 
 class SparseRaster:
-    """The tiles of a raster, which wait in a temporary file until it is written.
+    """A hidden file of tiles in the order of their coming, which `write` makes a GeoTIFF.
 
     Overviews average floats, and whole numbers that are ``measures``. Of codes they pick one.
     """
@@ -53,22 +55,27 @@ class SparseRaster:
         self._folder, self._seeking = folder, threading.Lock()
         self._measures = measures or math.isnan(fill)
         self._levels: list[_Places] = [{}]
-        self._spool: BinaryIO
+        self._draft = draft_path(folder, ".tif")
+        self._file: BinaryIO
 
     def __enter__(self) -> Self:
         with writing(self._folder):
-            self._spool = nameless_file(self._folder)
+            self._file = self._draft.open("x+b")
+            self._file.write(bytes(_HEADER_BYTES))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._spool.close()
+        with suppress(OSError):  # which a write has reported
+            self._file.close()
+        with suppress(OSError):
+            remove(self._draft)
 
     def put(self, box: Box, tile: bytes, level: int = 0) -> None:
         """Keep a `compressed_tile` that starts at the corner of a box."""
         with self._seeking, writing(self._folder):
-            start, left = self._spool.seek(0, 2), memoryview(tile)
-            while left:
-                left = left[self._spool.write(left) :]
+            start = self._file.seek(0, 2)
+            self._file.write(tile)
+            self._file.flush()
         self._levels[level][box.top // self._side, box.left // self._side] = start, len(tile)
 
     def write(self, path: Path, template: bytes) -> None:
@@ -82,9 +89,18 @@ class SparseRaster:
             found = (page.tags.get(code) for code in _CARRIED_TAGS)
             tags = [_as_extra_tag(tag) for tag in found if tag is not None]
             colours = page.colormap
-        big = self._spool.seek(0, 2) > _LARGEST_CLASSIC
+        with replacing(path) as draft:
+            with self._file:
+                self._describe(shapes, tags, colours)
+            move(self._draft, draft)
+
+    def _describe(self, shapes: list[Shape], tags: list[Any], colours: Array | None) -> None:
+        """Add a page for each level after the tiles, and the header before them."""
+        big = (end := self._file.seek(0, 2)) > _LARGEST_CLASSIC
+        self._file.seek(0)
         # tifffile would visit every empty tile, so it describes one, and is then corrected.
-        with tifffile.TiffWriter(head := io.BytesIO(), bigtiff=big, byteorder="<") as writer:
+        with tifffile.TiffWriter(self._file, bigtiff=big, byteorder="<") as writer:
+            writer.filehandle.seek(end + end % 2)
             for level in range(len(shapes)):
                 writer.write(
                     iter([b""]),
@@ -99,19 +115,17 @@ class SparseRaster:
                     metadata=None,
                     software=False,
                 )
-        with tifffile.TiffFile(io.BytesIO(head.getvalue())) as described:
+        self._file.seek(0)
+        with tifffile.TiffFile(self._file) as described:
             entries = [{x.code: x.offset for x in page.aspage().tags} for page in described.pages]
-        with replacing(path) as draft, draft.open("wb") as file:
-            file.write(head.getvalue())
-            for tiles, shape, places in zip(self._levels, shapes, entries, strict=True):
-                self._write_level(_TiffFields(file, places, big), tiles, shape)
+        for tiles, shape, places in zip(self._levels, shapes, entries, strict=True):
+            self._describe_level(_TiffFields(self._file, places, big), tiles, shape)
 
-    def _write_level(self, fields: "_TiffFields", tiles: _Places, shape: Shape) -> None:
+    def _describe_level(self, fields: "_TiffFields", tiles: _Places, shape: Shape) -> None:
         down, across = Box.of(shape).in_cells(self._side).shape
-        starts, lengths = dict[int, int](), dict[int, int]()
-        for row, col in sorted(tiles):
-            starts[row * across + col] = fields.append(tile := self._read(tiles, (row, col)))
-            lengths[row * across + col] = len(tile)
+        starts, lengths = (
+            {row * across + col: place[n] for (row, col), place in tiles.items()} for n in (0, 1)
+        )
         fields.set_number(_HEIGHT, shape[0])
         fields.set_number(_WIDTH, shape[1])
         fields.set_table(_TILE_STARTS, down * across, starts)
@@ -121,8 +135,8 @@ class SparseRaster:
         if key not in tiles:
             return b""
         with self._seeking:
-            self._spool.seek(tiles[key][0])
-            return self._spool.read(tiles[key][1])
+            self._file.seek(tiles[key][0])
+            return self._file.read(tiles[key][1])
 
     def _add_overview(self) -> None:
         finer, side = self._levels[-1], self._side
@@ -148,12 +162,6 @@ class _TiffFields:
     def __init__(self, file: BinaryIO, entries: Mapping[int, int], big: bool) -> None:
         self._file, self._entries, self._word = file, entries, "Q" if big else "I"
         self._word_type = tifffile.DATATYPE.LONG8 if big else tifffile.DATATYPE.LONG
-
-    def append(self, content: bytes) -> int:
-        """Add bytes to the file, and return where they start."""
-        start = self._file.seek(0, 2)
-        self._file.write(content)
-        return start
 
     def set_number(self, tag: int, number: int) -> None:
         self._set(tag, tifffile.DATATYPE.LONG, 1, number)

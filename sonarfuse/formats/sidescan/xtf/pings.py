@@ -87,7 +87,7 @@ class PingHeaders:
         self._traces += packets[:, headers].tobytes()
         self._pings += packets[:, :_PING_BYTES].tobytes()
         self.offsets += offsets.tolist()
-        return start + size * len(packets)
+        return start + int(size) * len(packets)
 
     def pings(self) -> Array:
         """Return a row of `PING` for each packet."""

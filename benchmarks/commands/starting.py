@@ -1,5 +1,7 @@
 """`info` and `--help`, beside loading NumPy, h5py and rasterio"""
 
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,6 +19,11 @@ def python(*words: object) -> None:
     subprocess.run([sys.executable, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
 
 
+def info_afresh(project: Path) -> None:
+    shutil.rmtree(os.environ["SONARFUSE_CACHE"], ignore_errors=True)
+    python("-m", "sonarfuse", "info", project)
+
+
 def run() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         sample = Project.demo(Path(scratch, "sample")).path
@@ -26,7 +33,8 @@ def run() -> None:
             f'`python -c "{IMPORTS}"`': partial(python, "-c", IMPORTS),
             "`--help`": partial(sonarfuse, "--help"),
             "`info`, the sample project": partial(sonarfuse, "info", sample),
-            "`info`, the sample survey": partial(sonarfuse, "info", survey),
+            "`info`, the sample survey, with nothing cached": partial(info_afresh, survey),
+            "`info` again": partial(sonarfuse, "info", survey),
         }
         # In turns, so that a busy spell of the machine falls on all alike.
         rounds = [[once(work) for work in works.values()] for _ in range(ROUNDS)]

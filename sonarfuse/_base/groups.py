@@ -18,7 +18,7 @@ def connected_groups(n_items: int, pairs: Integers) -> Integers:
             first = earlier
         apart = first[a] != first[b]
         a, b = first[a[apart]], first[b[apart]]
-    return np.cumsum(first == np.arange(n_items))[first] - 1
+    return np.asarray(np.cumsum(first == np.arange(n_items))[first] - 1)
 
 
 def numbered_regions(kinds: Integers) -> Integers:
@@ -29,4 +29,4 @@ def numbered_regions(kinds: Integers) -> Integers:
     runs = starts.cumsum(dtype=np.int32).reshape(kinds.shape) * inside
     meet = (kinds[1:] == kinds[:-1]) & (starts[1:] | starts[:-1])
     pairs = np.column_stack([runs[:-1][meet], runs[1:][meet]])
-    return connected_groups(int(starts.sum()) + 1, pairs).astype(np.int32)[runs]
+    return connected_groups(int(starts.sum()) + 1, pairs).astype(np.int32).take(runs)

@@ -133,7 +133,8 @@ def _outcome_of(operation: Operation, project: Path | None, given: dict[str, Any
         if "progress" in inspect.signature(operation).parameters:
             show = shown.enter_context(progress_bar(COMMANDS[operation].activity))
             given["progress"] = progress
-        return operation(**given)
+        outcome: Outcome[Any] = operation(**given)
+    return outcome
 
 
 def _for_click(parameter: CommandParameter, text: str) -> click.Parameter:

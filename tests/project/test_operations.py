@@ -52,6 +52,14 @@ def test_info_loads_only_what_reads_layers_and_tracks(demo, copy_sample_survey):
         assert loaded_by("info", path) & {"h5py", *NOT_FOR_INFO} == {"h5py"}
 
 
+def test_info_follows_a_track_again_only_once_it_has_changed(copy_sample_survey):
+    project = Project(copy_sample_survey("survey"))
+    before = project.info()["images"][0]["line"]
+    assert "pyproj" not in loaded_by("info", project.path)
+    project.place(image="line-1", layback=12)
+    assert (before["layback"], project.info()["images"][0]["line"]["layback"]) == (0, 12)
+
+
 def test_every_flag_has_help():
     commands = app.commands
     assert [(name, x.name) for name, c in commands.items() for x in c.params if not x.help] == []

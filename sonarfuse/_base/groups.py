@@ -29,4 +29,4 @@ def numbered_regions(kinds: Integers) -> Integers:
     runs = starts.cumsum(dtype=np.int32).reshape(kinds.shape) * inside
     meet = (kinds[1:] == kinds[:-1]) & (starts[1:] | starts[:-1])
     pairs = np.column_stack([runs[:-1][meet], runs[1:][meet]])
-    return connected_groups(int(starts.sum()) + 1, pairs).astype(np.int32).take(runs)
+    return np.asarray(connected_groups(int(starts.sum()) + 1, pairs).astype(np.int32)[runs])

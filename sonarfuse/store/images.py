@@ -138,16 +138,19 @@ def _is_the_file_of(image: Image, path: Path, trust_time: bool) -> bool:
         return False
     if not trust_time:
         return file_hash(path, trust_time=False) == image.sha256
-    if _last_change(status) == image.modified:
+    if _stamp(status) == image.modified:
         return True
     # Kept, or each run would read all the images of a project that has been copied.
-    state = "hash", path.absolute(), _last_change(status), status.st_size, status.st_ino
+    state = "hash", path.absolute(), _stamp(status)
     return str(cached_arrays(state, lambda: [np.array(file_hash(path))])[0]) == image.sha256
 
 
-def _last_change(status: os.stat_result) -> int:
-    """Return when a file last changed. Unzipping can give two files one st_mtime."""
-    return max(status.st_mtime_ns, status.st_ctime_ns)
+def _stamp(status: os.stat_result) -> int:
+    """Return a number that changes when a file does, or when another takes its name.
+
+    Unzipping can give two files the same times, and on Windows renaming changes none of them.
+    """
+    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
 
 
 def relocated(folder: Folder, known: Image, path: Path) -> Image | None:
@@ -233,22 +236,21 @@ def with_path(folder: Folder, image: Image, path: Path) -> Image:
         image,
         path=stored_path(Path(relative).as_posix()),
         last_seen=None if path.is_relative_to(folder.path) else stored_path(str(path)),
-        modified=_last_change(path.stat()),
+        modified=_stamp(path.stat()),
     )
 
 
 def file_hash(path: Path, trust_time: bool = True) -> str:
-    """Return a file's SHA-256. It is read again only if its time or size changed, or if asked."""
+    """Return a file's SHA-256. It is read again only if it may have changed, or if asked."""
     try:
-        status = path.stat()
         hash_file = _hash_file if trust_time else _hash_file.__wrapped__
-        return hash_file(path, _last_change(status), status.st_size)
+        return hash_file(path, _stamp(path.stat()))
     except OSError as error:
         raise InputError(f"Cannot read {path} ({error.strerror}); check its name.") from error
 
 
 @lru_cache(maxsize=4096)
-def _hash_file(path: Path, modified: int, size: int) -> str:
+def _hash_file(path: Path, stamp: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -55,7 +55,7 @@ class Image(StoredRecord, frozen=True, omit_defaults=True):
     ground: Ground
     stretch: tuple[float, float]  # the values shown as black and white by default
     last_seen: str | None = None  # the absolute path of an image outside the project
-    modified: int = 0  # the file's time when it was hashed, in nanoseconds
+    modified: int = 0  # a stamp of the file's times and identity when it was hashed
     credit: str = ""
     removed: bool = False
     reading: ImageReading | None = None  # None reads the file exactly as it states

@@ -50,8 +50,6 @@ _PICTURE_SIDE, _OPENING_SIDE = 700, 1000
 _STABILITY_SAMPLES = 100_000
 _MATRICES = ("conflict", "confusion")
 
-_Seen = tuple[ImageFigures, list[TileMap]]  # of one image
-
 
 @dataclass(frozen=True)
 class ImageMaps:
@@ -96,7 +94,10 @@ def gather_findings(study: Study, progress: Progress, stratified: bool = False) 
             warnings.append(f"The report has no survey. {error.without_flag}")
     findings, figures = Findings(images, study.n_shared_images), list[ImageFigures]()
     kept, first = list[tuple[float, ImageMaps]](), dict[bool, ImageMaps]()  # by having any opinion
-    for found, tile_maps in findings.gather(_Seen, _look_at, part(progress, split, 0.95)):
+    gathering = part(progress, split, 0.95)
+    for found, tile_maps in findings.gather(
+        tuple[ImageFigures, list[TileMap]], _look_at, gathering
+    ):
         figures.append(found)
         first.setdefault(found.tiles_with_opinion > 0, maps := ImageMaps(found.image, tile_maps))
         kept.append((found.mean_conflict, maps))
@@ -114,7 +115,7 @@ def gather_findings(study: Study, progress: Progress, stratified: bool = False) 
     return ReportFindings(summary, shown, first[max(first)], whole, contacts, warnings)
 
 
-def _look_at(fusion: BlockFusion, progress: Progress) -> _Seen:
+def _look_at(fusion: BlockFusion, progress: Progress) -> tuple[ImageFigures, list[TileMap]]:
     kinds, labels = [MapKind.DECISION, MapKind.CONFLICT], fusion.labels
     by_model = fusion.sources.prediction or labels.has_suggestions
     kinds += [MapKind.FINAL] if labels.rulings or by_model else []

@@ -138,7 +138,7 @@ class Layer:
     def has_pixels_of(self, other: "Layer") -> bool:
         """Say whether the pixels are the same. Another version may have compressed them."""
         pairs = ((self.chunks.get(key), chunk) for key, chunk in self.edit_to(other).items())
-        return all(np.array_equal(*map(unpack, pair)) for pair in pairs)
+        return all(np.array_equal(unpack(ours), unpack(theirs)) for ours, theirs in pairs)
 
     def moved(self, down: int, right: int, shape: Shape) -> "Layer":
         """Return the paint alone on another shape, moved by whole chunks, less any outside."""

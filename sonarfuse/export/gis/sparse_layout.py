@@ -160,6 +160,7 @@ class SparseLayout(Layout):
                 "rulings": ruling_layer(self._survey, whole, part(progress, 0.2, 0.4)),
             }
             write_job(layers, whole.study, words, self._day, files)
+            self._sediments = layers[SEDIMENTS] = None  # their memory serves the sheet
         if not wants(Output.SHEET):
             return []
         from sonarfuse.export.sheet.page import write_sheet  # it loads matplotlib

@@ -39,6 +39,7 @@ _OPACITY = 0.62
 _DARKEST = 64  # of the mosaic, so that a class's colour shows on any ground
 _PIXELS_IN_A_MM = 7
 _MOST_PIXELS, _PIXELS_AT_ONCE = 40_000_000, 2048  # of a picture, and the side of a piece of it
+_OVERVIEW_PIXELS = 4 * PICTURE_SIDE**2
 _STRIPE, _STRIPE_PITCH = 2, 18  # pixels. Closer stripes would make a class look like two
 _GRID_STEP = 55  # at most
 _NUMBERS = Style(6, QUIET)
@@ -197,10 +198,10 @@ def _mosaic(whole: SurveyMap, box: Box, shape: tuple[int, int]) -> Bytes:
     finest = min(min(placed(study.folder, image).metres) for image in plan.images)
     most = np.multiply(box.shape, 2 * plan.lattice.metres[0] / finest)
     rows, cols = np.ceil(np.minimum(shape, most)).astype(int).tolist()
-    survey, point = Survey(study, plan).picture(), min(box.shape[0] / rows, box.shape[1] / cols)
-    if (step := step_for(survey.box, 4 * PICTURE_SIDE**2)) <= point:
+    step = step_for(Box.of(plan.grid.ground.shape), _OVERVIEW_PIXELS)
+    if step <= min(box.shape[0] / rows, box.shape[1] / cols):
         # The pictures of the map are drawn over this very one, which the cache keeps.
-        seen = Picture.fromarray(_grey(survey.overview(4 * PICTURE_SIDE**2)))
+        seen = Picture.fromarray(_grey(Survey(study, plan).picture().overview(_OVERVIEW_PIXELS)))
         part = box.left / step, box.top / step, box.right / step, box.bottom / step
         return np.asarray(seen.resize((cols, rows), Picture.Resampling.LANCZOS, part))
     to_map = plan.grid.ground.part(box).to_map
@@ -214,8 +215,10 @@ def _mosaic(whole: SurveyMap, box: Box, shape: tuple[int, int]) -> Bytes:
 
 
 def _grey(seen: ImagePart) -> Bytes:
-    level = np.where(seen.valid, np.clip(np.nan_to_num(seen.values.mean(axis=2)), 0, 1), 1)
-    return (_DARKEST + (255 - _DARKEST) * level).astype(np.uint8)
+    level = seen.values.mean(axis=2)
+    np.nan_to_num(level, copy=False).clip(0, 1, out=level)
+    level[~seen.valid] = 1
+    return np.asarray(_DARKEST + (255 - _DARKEST) * level, np.uint8)
 
 
 def _fill(category: Category) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msgspec import structs
 
-from sonarfuse._base.cores import parallel_map
 from sonarfuse._base.errors import InputError, Remedy, listing
 from sonarfuse._base.names import checked_name, folded
 from sonarfuse.formats.labels.file_labels import Translation, propose, to_layer
@@ -77,12 +76,11 @@ def store_labels(
     meant = [propose(r.labels.values, legend, chosen, compounds=True) for r in readings]
     legend = legend.with_compounds(entry for one in meant for entry in one.values())
     by_holder: dict[Image, Layer] = {}
-    made = parallel_map(
-        lambda x, _: to_layer(x[0].labels, x[1], legend, level),
-        list(zip(readings, meant, strict=True)),
-    )
-    for reading, layer in zip(readings, made, strict=True):
-        earlier = by_holder.get(reading.image)  # the ground may have several
+    for reading, translation in zip(readings, meant, strict=True):  # the ground may have several
+        layer, earlier = (
+            to_layer(reading.labels, translation, legend, level),
+            by_holder.get(reading.image),
+        )
         by_holder[reading.image] = overlaid(earlier, layer, legend) if earlier else layer
     layers = by_holder.items()
     if alike := expert_in_other_case(before, name):

@@ -8,7 +8,12 @@ import pytest
 from bs4 import BeautifulSoup
 
 from sonarfuse import Project, SonarFuseError, SonarFuseWarning
+from sonarfuse._base.box import Box
+from sonarfuse._base.progress import silent
+from sonarfuse.export.sheet import map_face
 from sonarfuse.export.sheet.frames import round_scale
+from sonarfuse.operations.results.survey import survey_map
+from sonarfuse.store.folder import Folder
 from tests.survey.judged import A, striped_project
 from tests.survey.mosaics import ROCK, SAND, add_mosaic, filled, new_project
 
@@ -116,3 +121,16 @@ def test_the_sample_survey_says_that_it_is_simulated_and_reports_its_map_first(c
     opening = page.select_one(".opening").get_text()
     assert f"right at {record['accuracy']['final']['right']} of 60 samples" in opening
     assert f"{record['areas_m2']['rock']:,.0f}" in opening
+
+
+def test_the_mosaic_cut_from_the_pictures_is_the_one_that_the_sheet_would_draw(
+    copy_sample_survey, monkeypatch
+):
+    whole = survey_map(Folder(copy_sample_survey("p")), {"trust": "stated"}, silent)
+    rows, cols = whole.plan.grid.ground.shape
+    box = Box(rows // 3, cols // 5, rows // 3 + 400, cols // 5 + 480)
+    monkeypatch.setattr(map_face, "_OVERVIEW_PIXELS", rows * cols // 3)
+    cut = map_face._mosaic(whole, box, (100, 120)).astype(int)
+    monkeypatch.setattr(map_face, "_OVERVIEW_PIXELS", 1)
+    drawn = map_face._mosaic(whole, box, (100, 120))
+    assert 0 < abs(cut - drawn).mean() < abs(cut[1:] - drawn[:-1]).mean() / 2

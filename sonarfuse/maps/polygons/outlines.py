@@ -32,8 +32,17 @@ def patch_outlines(patches: Patches, n: int, progress: Progress) -> Array:
         for polygon, owner, may_join in zip(polygons, owners[places], at_a_side, strict=True):
             (outer if may_join else inner)[owner].append(polygon)
     patch_numbers = tracked(np.flatnonzero(mapped).tolist(), part(progress, 0.5, 0.9))
-    whole = [shapely.multipolygons([*_united(outer[x]), *inner[x]]) for x in patch_numbers]
-    return _with_shared_corners(np.array(whole, object)) if whole else np.empty(0, object)
+    # Each step lets go of the one before, since a large survey's outlines take 50 MB a copy.
+    whole = [
+        shapely.multipolygons([*_united(outer.pop(x, [])), *inner.pop(x, [])])
+        for x in patch_numbers
+    ]
+    if not whole:
+        return np.empty(0, object)
+    kind, points, (rings, *others) = shapely.to_ragged_array(whole)
+    del whole
+    points, rings = _with_shared_corners(points, rings)
+    return np.asarray(shapely.from_ragged_array(kind, points, (rings, *others)))
 
 
 def _united(pieces: list[Any]) -> list[Any]:
@@ -53,9 +62,8 @@ def _united(pieces: list[Any]) -> list[Any]:
     return [shapely.Polygon(shell, holes) for shell, *holes in rings]
 
 
-def _with_shared_corners(outlines: Array) -> Array:
+def _with_shared_corners(points: Array, rings: Array) -> tuple[Array, Array]:
     """Give each straight edge a vertex wherever a neighbour has a corner on it."""
-    kind, points, (rings, *others) = shapely.to_ragged_array(outlines)
     whole, width = points.astype(np.int64), int(points.max()) + 1
     starts_an_edge = np.ones(len(points), bool)
     starts_an_edge[rings[1:] - 1] = False
@@ -74,5 +82,4 @@ def _with_shared_corners(outlines: Array) -> Array:
         added.append(np.column_stack(between if along else between[::-1]))
     before = np.concatenate(places)
     points = np.insert(points, before, np.vstack(added), axis=0)
-    rings = rings + np.searchsorted(np.sort(before), rings)
-    return np.asarray(shapely.from_ragged_array(kind, points, (rings, *others)))
+    return points, rings + np.searchsorted(np.sort(before), rings)

@@ -107,18 +107,16 @@ class SparseLayout(Layout):
 
     def write_polygons(self, table: PolygonTable, key: Categories) -> list[Caution]:
         (outlines, columns), ground, options = table, self._survey.grid.ground, self.options
-        self._sediments = FeatureLayer(
-            "MultiPolygon",
-            ground.crs,
-            on_map(outlines, ground),
-            columns,
-            polygon_style("final", key),
-        )
-        if not options.wants(Output.POLYGONS):
-            return []
-        if options.polygons is GisFormat.EMODNET:
-            return write_emodnet(table, self._survey.study, options.map_id, self._day, self.files)
-        return super().write_polygons(table, key)
+        warnings = list[Caution]()
+        if options.wants(Output.POLYGONS) and options.polygons is GisFormat.EMODNET:
+            study = self._survey.study
+            warnings = write_emodnet(table, study, options.map_id, self._day, self.files)
+        elif options.wants(Output.POLYGONS):
+            warnings = super().write_polygons(table, key)
+        # Only now, or this copy of the outlines would be held beside the writer's.
+        placed, style = on_map(outlines, ground), polygon_style("final", key)
+        self._sediments = FeatureLayer("MultiPolygon", ground.crs, placed, columns, style)
+        return warnings
 
     def soft_label_lines(self, progress: Progress) -> Iterator[str]:
         """Fuse the blocks again, now that their final classes are known."""

@@ -38,6 +38,18 @@ def test_a_recording_is_frozen_into_the_project(run, recording):
     assert project.check() == []
 
 
+def test_a_line_added_again_at_another_frequency_says_that_its_layers_stay_behind(run, recording):
+    project = Project.new("p")
+    run("add", "p", recording, "--frequency", 100)
+    mask = save_picture(Path("mask.png"), np.ones((20, 100), np.uint8))
+    project.import_(mask, expert="simulated-1", image="Ligne é")
+    for frequency, comes_back in (400, False), (100, True):
+        project.remove(image="Ligne é")
+        warned = "do not come back" in run("add", "p", recording, "--frequency", frequency).err
+        (image,) = project.info()["images"]
+        assert (bool(image["layers"]), warned) == (comes_back, not comes_back)
+
+
 def test_a_cut_off_recording_warns_by_name(run, recording):
     recording.write_bytes(recording.read_bytes()[:-100])
     assert "Ligne é.XTF" in run("new", "p", recording).err

@@ -27,6 +27,7 @@ from sonarfuse.operations.images import backdrops
 from sonarfuse.operations.images.headings import with_best_headings
 from sonarfuse.operations.images.recordings import (
     NewLine,
+    layers_left_behind,
     older_copies,
     read_line,
     removed_frozen_line,
@@ -316,6 +317,7 @@ def _prepared(
                         f"{file} is the same recording as '{original.name}', so the survey counts "
                         "the two as one look."
                     )
+                notes += layers_left_behind(file, manifest, record)
                 additions.navigation += [track.navigation] if track else []
                 manifest = manifest.with_image(record, file)
                 additions.new.append(NewImage(record, image.no_data))

@@ -23,9 +23,11 @@ from sonarfuse.formats.sidescan.waterfall_file import options_of, write_waterfal
 from sonarfuse.geo.crab import with_crab
 from sonarfuse.geo.crs import LONGITUDE_LATITUDE, named_crs, parse_crs
 from sonarfuse.geo.track import Track, has_positions, sonar_path
+from sonarfuse.store.copies import is_same_recording
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import open_image
-from sonarfuse.store.records import Image
+from sonarfuse.store.manifest import Manifest
+from sonarfuse.store.records import NO_DATA, Image
 from sonarfuse.store.tracks import navigation_name, read_navigation
 
 _OF_PINGS = "seconds", "sensor", "ship"
@@ -105,6 +107,17 @@ def removed_frozen_line(
                     navigation = read_navigation(folder, image)
                     return file.path, NewTrack(image.track, navigation, new.unit)
     return None
+
+
+def layers_left_behind(file: Path, manifest: Manifest, new: Image) -> list[Caution]:
+    """Warn of each removed line of this recording whose layers do not fit the new waterfall."""
+    return [
+        f"{file} was '{old.name}' at another frequency or slant correction, so the layers of "
+        "that line do not come back; to get them, add it with the choices that it had then."
+        for old in manifest.all_images
+        if old.removed and old.sha256 != new.sha256 and is_same_recording(old, new)
+        if set(manifest.layers.get(old.id, ())) - {NO_DATA}
+    ]
 
 
 def recorded_track(recording: Recording, waterfall: Waterfall, crs: str | None) -> NewTrack | None:

@@ -16,6 +16,7 @@ import scipy
 
 from sonarfuse._base.arrays import Bools, ClassSets, Floats, Integers
 from sonarfuse._base.box import Box, Shape
+from sonarfuse._base.groups import connected_groups
 from sonarfuse._base.label_sets import LabelSets
 from sonarfuse._base.progress import Progress
 from sonarfuse.analysis.conflict import between, with_oneself
@@ -24,7 +25,7 @@ from sonarfuse.engine.belief.opinions import class_bits, classes_in
 from sonarfuse.labels import code_tables
 from sonarfuse.labels.layer import CHUNK, Key, Layer, pack
 from sonarfuse.maps.block_fusion import BlockFusion
-from sonarfuse.maps.blocks import Blocks, first_regions, joined, read_blocks, summed, touching
+from sonarfuse.maps.blocks import Blocks, first_regions, read_blocks, summed, touching
 from sonarfuse.maps.mappable import Mappable, each_fusion
 from sonarfuse.store.records import Image
 
@@ -148,7 +149,7 @@ class MapDisputes:
         numbers = {block.tiles: block.numbers for block in blocks}
         agreed = {block.tiles: block.agreed for block in blocks}
         kinds, pairs = np.concatenate([block.kinds for block in blocks]), touching(numbers)
-        groups = joined(len(kinds), pairs[kinds[pairs[:, 0]] == kinds[pairs[:, 1]]])
+        groups = connected_groups(len(kinds), pairs[kinds[pairs[:, 0]] == kinds[pairs[:, 1]]])
         self._blocks, self._starts, self._groups = blocks, first_regions(numbers), groups
         self._totals = summed(groups, np.vstack([block.totals for block in blocks]))
         self._votes = summed(groups, np.vstack([block.votes for block in blocks]))

@@ -6,7 +6,6 @@ import numpy as np
 
 from sonarfuse._base.arrays import Array, Integers
 from sonarfuse._base.box import Box, Shape
-from sonarfuse._base.groups import connected_groups
 from sonarfuse.labels.layer import CHUNK, Layer
 
 Blocks = Mapping[Box, Array]
@@ -58,11 +57,6 @@ def touching(numbers: Blocks, within_blocks: bool = False) -> Integers:
             add(box, own[:, :-1], box, own[:, 1:])
             add(box, own[:-1], box, own[1:])
     return np.vstack(pairs)
-
-
-def joined(n_regions: int, pairs: Integers) -> Integers:
-    """Return a number for each region, the same for all that a chain of pairs connects."""
-    return connected_groups(n_regions, pairs)
 
 
 def summed(groups: Integers, values: Array) -> Array:

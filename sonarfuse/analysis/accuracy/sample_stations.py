@@ -8,6 +8,7 @@ import scipy
 
 from sonarfuse._base.arrays import Bools, Floats, Integers
 from sonarfuse._base.errors import InputError
+from sonarfuse._base.groups import connected_groups
 from sonarfuse.formats.samples.grab_samples import Origin
 from sonarfuse.geo.crs import crs_differ, metres_per_unit, transform_points
 from sonarfuse.maps.survey_plan import SurveyPlan
@@ -74,9 +75,8 @@ def station_numbers(points: Floats, origins: Sequence[Origin], side: float) -> I
     named = np.array(list(first_named.values()), int)
     names = np.unique([name for _, name in first_named], return_inverse=True)[1]
     apart_by_name = np.column_stack([points[named], 2 * _SAME_STATION * names])
-    ends = np.vstack([*pairs, named[_pairs(apart_by_name, _SAME_STATION)]]).T
-    links = scipy.sparse.coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (len(points),) * 2)
-    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1])
+    pairs.append(named[_pairs(apart_by_name, _SAME_STATION)])
+    return connected_groups(len(points), np.vstack(pairs))
 
 
 def _pairs(points: Floats, side: float) -> Integers:

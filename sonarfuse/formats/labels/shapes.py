@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import shapely
 from affine import Affine
-from rasterio import features
 
 from sonarfuse._base.arrays import Bools
 from sonarfuse._base.box import Shape
@@ -18,6 +17,7 @@ from sonarfuse._base.progress import Progress, part, silent
 from sonarfuse.formats.labels.drawing import Draw, Drawing, burn, draw_on_grid
 from sonarfuse.formats.labels.drawing_order import inner_shapes_on_top, overlapping
 from sonarfuse.formats.labels.file_labels import MAX_VALUES, FileLabels, Value
+from sonarfuse.geo.tracing import traced
 from sonarfuse.labels.layer import Layer
 from sonarfuse.labels.legend import Certainty
 from sonarfuse.labels.standard_legends import label_key
@@ -48,8 +48,7 @@ def polygon(points: Sequence[Sequence[float]]) -> Geometry | None:
 def outline(mask: Bools, left: int = 0, top: int = 0) -> Geometry:
     """Return the polygons that cover exactly the mask's pixels."""
     pixels = np.ascontiguousarray(mask).view(np.uint8)
-    found = features.shapes(pixels, pixels, transform=Affine.translation(left, top))
-    return shapely.MultiPolygon([shapely.geometry.shape(piece) for piece, _ in found])
+    return shapely.MultiPolygon(list(traced(pixels, pixels > 0, Affine.translation(left, top))[0]))
 
 
 def check_size(path: Path, stated: tuple[int | None, int | None], shape: Shape) -> None:

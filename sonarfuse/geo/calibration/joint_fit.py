@@ -33,6 +33,8 @@ _LEVEL = 30.0  # dB by which lines may differ
 _STEEP, _DEEPEST = 60, 10.0  # past so many degrees, the dB by which the beam may fall further
 _LEAST_SPREAD = 0.1  # dB
 
+_Maker = Callable[..., LineCorrection]  # from the fitted terms
+
 
 def fit_sonar(
     lines: Sequence[Callable[[], RecordedLine]], progress: Progress = silent
@@ -42,15 +44,14 @@ def fit_sonar(
     most_knots = max(_MOST_KNOTS // max(len(lines), 1), _LEAST_KNOTS)
     crs = next((line.placement.crs for load in lines if (line := load()).placement), None)
 
-    def sample(load: Callable[[], RecordedLine], _: Progress) -> tuple[SampledLine, Any]:
+    def sample(load: Callable[[], RecordedLine], _: Progress) -> tuple[SampledLine, _Maker, bool]:
         line = load()
         fixed = line.summary.shape[1], float(line.pixel), line.slant, line.summary.decibels
         make = partial(LineCorrection, *fixed, altitude=line.assumed_altitude)
-        return gather(line, crs, most_blocks, most_knots), make
+        return gather(line, crs, most_blocks, most_knots), make, line.assumed_altitude is None
 
     sampled = parallel_map(sample, lines, part(progress, 0, 0.8))
-    found, makers = [line for line, _ in sampled], [make for _, make in sampled]
-    kinds = [make.keywords["altitude"] is None for make in makers]
+    found, makers, kinds = zip(*sampled, strict=True) if sampled else ((), (), ())
     if not any(len(line.patches.levels) for line in found):
         return [make(*[(0.0,)] * 6) for make in makers]
     terms = _Terms(found, np.unique(kinds, return_inverse=True)[1])

@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from sonarfuse._base.arrays import Array, Floats, Integers
+from sonarfuse._base.groups import connected_groups
 
 Pair = tuple[float, float]
 
@@ -72,10 +73,9 @@ def level_mosaics(
     if not found:
         return [(1.0, 0.0)] * len(order)
     firsts, seconds, counts, of_first, of_second, ratios = map(np.array, zip(*found, strict=True))
-    links = scipy.sparse.coo_array((counts, (firsts, seconds)), shape=(len(order),) * 2)
-    groups = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
-    free = np.delete(order, np.unique(groups[list(order)], return_index=True)[1])
     pairs = np.array([firsts, seconds])
+    groups = connected_groups(len(order), pairs.T)
+    free = np.delete(order, np.unique(groups[list(order)], return_index=True)[1])
     gains = np.exp(_from_differences(len(order), free, pairs, counts, np.log(ratios)))
     apart = gains[firsts] * of_first - gains[seconds] * of_second
     offsets = _from_differences(len(order), free, pairs, counts, apart)

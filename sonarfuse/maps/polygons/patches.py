@@ -9,12 +9,13 @@ import numpy as np
 
 from sonarfuse._base.arrays import Array, Bytes, Floats, Integers
 from sonarfuse._base.box import Box
+from sonarfuse._base.groups import connected_groups
 from sonarfuse.engine.belief.decisions import MIXTURE, NO_OPINION, UNDECIDED, is_class
 from sonarfuse.engine.belief.opinions import class_bits
 from sonarfuse.engine.belief.table import batches
 from sonarfuse.labels.layer import Key, Layer
 from sonarfuse.maps.block_fusion import BlockFusion
-from sonarfuse.maps.blocks import first_regions, joined, summed, touching
+from sonarfuse.maps.blocks import first_regions, summed, touching
 
 Totals = dict[str, Array]  # sums over cells, with a row for each region or patch
 
@@ -128,7 +129,7 @@ class Patches:
 
 
 def _joined_by_class(codes: Bytes, pairs: Integers) -> Integers:
-    return joined(len(codes), pairs[codes[pairs[:, 0]] == codes[pairs[:, 1]]])
+    return connected_groups(len(codes), pairs[codes[pairs[:, 0]] == codes[pairs[:, 1]]])
 
 
 def _without_small(codes: Bytes, totals: Totals, pairs: Integers, least: float) -> Bytes:

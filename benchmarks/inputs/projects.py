@@ -21,7 +21,7 @@ from sonarfuse.demo.simulated_bed import Line
 from sonarfuse.geo.crs import named_crs
 from sonarfuse.geo.track import Track
 from sonarfuse.labels.layer import CHUNK, Key, Layer
-from sonarfuse.operations.images.adding import with_pixel_size
+from sonarfuse.operations.images.additions import with_pixel_size
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.layers.saved import Layers
 from sonarfuse.store.manifest import Manifest

@@ -20,7 +20,7 @@ from sonarfuse.geo.crs import named_crs
 from sonarfuse.geo.track import Track
 from sonarfuse.labels.layer import Layer
 from sonarfuse.labels.legend import Legend
-from sonarfuse.operations.images.adding import with_pixel_size
+from sonarfuse.operations.images.additions import with_pixel_size
 from sonarfuse.operations.outcome import Outcome
 from sonarfuse.store.details import SurveyDetails
 from sonarfuse.store.folder import IMAGES, MANIFEST, Folder

@@ -6,14 +6,12 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import shapely
-from msgspec.structs import replace
 
 from sonarfuse._base.arrays import Array, Bools
 from sonarfuse._base.box import Box
 from sonarfuse._base.cores import parallel_stream
 from sonarfuse._base.disk.cache import cached_arrays
 from sonarfuse._base.progress import Progress, silent, tracked
-from sonarfuse.formats.raster.relief import shaded
 from sonarfuse.formats.raster.sonar_image import ImagePart, step_for
 from sonarfuse.geo.ground import Ground
 from sonarfuse.geo.placement import GridPlacement, Located, Placement
@@ -25,7 +23,7 @@ from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import open_image
 from sonarfuse.store.layers.saved import Layers
 from sonarfuse.store.manifest import Manifest
-from sonarfuse.store.mosaic_image import MosaicImage, Relief, drawing_tiers
+from sonarfuse.store.mosaic_image import MosaicImage, drawing_tiers
 from sonarfuse.store.records import EXCLUSION, NO_DATA, Image
 from sonarfuse.store.tracks import placed
 
@@ -35,7 +33,6 @@ _CELLS_IN_A_BLEND = 5  # seams are found on a coarser grid than the mosaic's
 _EXCLUDED = 1e-6  # a factor on a score, so that any other look is shown instead
 _SHOWN = 0.05  # a score that every look has, unless it is excluded
 _ALIKE = 0.5
-_OWN_PIXELS = 'LOCAL_CS["pixels",UNIT["metre",1]]'
 
 
 class Mosaic:
@@ -275,40 +272,3 @@ def _stretches(images: Sequence[Image]) -> Iterator[tuple[float, float]]:
     for image in images:
         alike = np.abs(usual - image.shown_stretch).sum() < _ALIKE * np.ptp(usual)
         yield tuple(usual.tolist()) if alike else image.shown_stretch
-
-
-def survey_backdrop(folder: Folder, images: Sequence[Image], name: str, ground: Ground) -> Mosaic:
-    """Return the mosaic of the images' backdrops of one name, in their own values."""
-    sources: dict[str, MosaicImage] = {}  # many images may share one depth grid
-    for image in images:
-        for backdrop in (other for other in image.backdrops if other.name == name):
-            if backdrop.is_placed:
-                sources[backdrop.sha256] = MosaicImage(backdrop, placed(folder, backdrop))
-            else:
-                to_own = ~backdrop.ground.to_map
-                sources[image.id] = MosaicImage(backdrop, placed(folder, image), to_own=to_own)
-    return Mosaic(folder, GridPlacement(ground), lambda: list(sources.values()))
-
-
-def backdrop_stretch(backdrop: Image) -> tuple[float, float]:
-    """Return the values of a backdrop's picture that are shown as black and white."""
-    return (0.0, 1.0) if backdrop.relief else backdrop.stretch
-
-
-def backdrop_picture(
-    folder: Folder, image: Image, backdrop: Image, relief: Relief = shaded
-) -> Mosaic:
-    """Return a backdrop on its image's grid.
-
-    One that is not placed itself has a transform from its own pixels to the image's.
-    Values are not interpolated, since the assistant reads their texture.
-    """
-    if backdrop.is_placed:
-        return Mosaic(
-            folder,
-            placed(folder, image).whole,
-            lambda: [MosaicImage(backdrop, placed(folder, backdrop), relief=relief, nearest=True)],
-        )
-    target = GridPlacement(Ground(image.ground.shape, (1, 0, 0, 0, 1, 0), _OWN_PIXELS))
-    own = GridPlacement(replace(backdrop.ground, crs=_OWN_PIXELS, pixel_size=None))
-    return Mosaic(folder, target, lambda: [MosaicImage(backdrop, own, relief=relief, nearest=True)])

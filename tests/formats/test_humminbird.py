@@ -11,7 +11,7 @@ from sonarfuse import Project
 from sonarfuse._base.errors import InputError
 from sonarfuse.formats.sidescan.readers import is_recording, read_recording
 from sonarfuse.formats.sidescan.waterfall import WaterfallOptions, make_waterfall
-from sonarfuse.operations.images.adding import image_files
+from sonarfuse.operations.images.image_files import image_files
 from tests.formats import humminbird_writer as hum
 from tests.support import REAL_DATA, needs_real_data
 

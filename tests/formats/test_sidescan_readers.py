@@ -48,7 +48,7 @@ def made_up_main(path):
 def made_up(tmp_path, monkeypatch):
     row = readers.SonarFormat("Made-up", (".dat", ".son"), read_made_up, made_up_main)
     monkeypatch.setattr(readers, "FORMATS", [row])
-    monkeypatch.setattr("sonarfuse.operations.images.adding.SUFFIXES", row.suffixes)
+    monkeypatch.setattr("sonarfuse.operations.images.image_files.SUFFIXES", row.suffixes)
     monkeypatch.chdir(tmp_path)
     Path("card/river").mkdir(parents=True)
     for name in ("river.dat", "notes.dat"):

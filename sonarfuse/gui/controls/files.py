@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 from sonarfuse._base.errors import InputError
 from sonarfuse._base.names import natural_key
 from sonarfuse.gui.controls import widgets as w
-from sonarfuse.operations.images import adding as image_operations
+from sonarfuse.operations.images.image_files import SUFFIXES
 from sonarfuse.operations.labels import label_files
 
 
@@ -38,9 +38,7 @@ def choose_new_file(parent: QWidget, title: str, start: Path) -> list[Path]:
 
 
 def choose_images(parent: QWidget) -> list[Path]:
-    return choose_files(
-        parent, "Choose sonar images", "Images and recordings", image_operations.SUFFIXES
-    )
+    return choose_files(parent, "Choose sonar images", "Images and recordings", SUFFIXES)
 
 
 def choose_labels(parent: QWidget) -> list[Path]:

@@ -11,13 +11,13 @@ from sonarfuse.gui.controls import widgets as w
 from sonarfuse.gui.controls.choice import choose_one
 from sonarfuse.gui.controls.dialog import Dialog
 from sonarfuse.gui.state.open_project import OpenProject
-from sonarfuse.operations.images.adding import SUFFIXES
 from sonarfuse.operations.images.backdrops import (
     BackdropOptions,
     add_backdrop,
     add_shared_backdrop,
     remove_backdrops,
 )
+from sonarfuse.operations.images.image_files import SUFFIXES
 from sonarfuse.store.records import Image
 
 

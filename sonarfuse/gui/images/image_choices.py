@@ -24,7 +24,8 @@ from sonarfuse.gui.controls.dialog import Dialog
 from sonarfuse.gui.images.recording import ask_about_recordings
 from sonarfuse.gui.images.sonar_preview import SonarPreview, stretched
 from sonarfuse.gui.state.tasks import Worker, with_progress
-from sonarfuse.operations.images.adding import AddOptions, image_files
+from sonarfuse.operations.images.additions import AddOptions
+from sonarfuse.operations.images.image_files import image_files
 
 _PREVIEW_PIXELS = 2 << 20
 _TYPING_PAUSE_MS = 400

@@ -17,14 +17,14 @@ from sonarfuse.gui.controls import widgets as w
 from sonarfuse.gui.controls.dialog import Dialog
 from sonarfuse.gui.images.sonar_preview import SonarPreview, stretched
 from sonarfuse.gui.state.tasks import Worker, with_progress
-from sonarfuse.operations.images import adding as image_operations
+from sonarfuse.operations.images.image_files import image_files
 
 _PREVIEW_ROWS = 1500
 
 
 def ask_about_recordings(parent: QWidget, paths: Sequence[Path]) -> WaterfallOptions:
     """Ask for the options of any recordings among ``paths``; raise CancelledError on Cancel."""
-    recordings = [file for file in image_operations.image_files(paths) if is_recording(file)]
+    recordings = [file for file in image_files(paths) if is_recording(file)]
     if not recordings:
         return WaterfallOptions()
     first = with_progress(

@@ -31,7 +31,9 @@ from sonarfuse.gui.state.tasks import with_progress
 from sonarfuse.gui.study.blind_work import CoverageDialog, MergeDialog, PackDialog, SubmitDialog
 from sonarfuse.gui.study.figures import AgreementDialog
 from sonarfuse.gui.study.trust import TrustDialog
-from sonarfuse.operations.images import adding as image_operations
+from sonarfuse.operations.images.adding import add_images, find_image
+from sonarfuse.operations.images.additions import AddOptions
+from sonarfuse.operations.images.image_files import SUFFIXES, image_files
 from sonarfuse.operations.labels import label_names
 from sonarfuse.operations.outcome import Outcome
 from sonarfuse.operations.public import figures, layers, projects, teamwork
@@ -91,7 +93,7 @@ class ProjectActions(QObject):
         labels = any(
             path.is_file()
             and (
-                path.suffix.lower() not in image_operations.SUFFIXES
+                path.suffix.lower() not in SUFFIXES
                 or (label_names.image_named_by(manifest, path) and not is_recording(path))
             )
             for path in paths
@@ -112,12 +114,12 @@ class ProjectActions(QObject):
         options, told = ask_how_to_add(self._page, paths)
         while True:
             try:
-                add = partial(image_operations.add_images, folder, paths, options)
+                add = partial(add_images, folder, paths, options)
                 added = self._project.run(self._page, "Reading images", add, told)
                 break
             except InputError as error:
                 name_is_taken = error.remedy and error.remedy.option == "name"
-                if not name_is_taken or len(image_operations.image_files(paths)) > 1:
+                if not name_is_taken or len(image_files(paths)) > 1:
                     raise
                 question = f"The project already has an image of that name. Add {paths[0].name} as:"
                 name = type_one(self._page, question, f"{options.name or paths[0].stem} 2")
@@ -235,17 +237,15 @@ class ProjectActions(QObject):
         earlier = image.reading.choices if image.reading else None
         dialog = ImageChoicesDialog(self._page, file, "Apply", earlier)
         if dialog.ask():
-            options = image_operations.AddOptions(
-                image.name, choices_by_file={file: dialog.choices}
-            )
-            add = partial(image_operations.add_images, folder, [file], options)
+            options = AddOptions(image.name, choices_by_file={file: dialog.choices})
+            add = partial(add_images, folder, [file], options)
             self._project.run(self._page, "Reading the image", add, dialog.told)
 
     def _find_image(self) -> None:
         image, folder = self.one_image(), self._project.folder
         title = f"Where is {image.name} now?"
         if paths := files.choose_files(self._page, title, "Images", raster_kinds.SUFFIXES):
-            self.run("Comparing", lambda _: image_operations.find_image(folder, image, paths[0]))
+            self.run("Comparing", lambda _: find_image(folder, image, paths[0]))
             self._project.image_changed.emit()
 
     def _remove_image(self) -> None:

@@ -20,10 +20,10 @@ from sonarfuse.maps.mappable import Mappable
 from sonarfuse.maps.mappable_image import MappableImage
 from sonarfuse.maps.rulings.pixels import RulingPixels
 from sonarfuse.maps.study import Study
+from sonarfuse.store.backdrop_pictures import backdrop_picture, backdrop_stretch
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import open_image
 from sonarfuse.store.manifest import Manifest
-from sonarfuse.store.mosaic import backdrop_picture, backdrop_stretch
 from sonarfuse.store.records import EXCLUSION, GROUND, NO_DATA, Image
 from sonarfuse.store.tracks import placed
 

@@ -31,9 +31,10 @@ from sonarfuse.maps.first_picture import cached_holder, picture_fineness
 from sonarfuse.maps.image import ImageLabels
 from sonarfuse.maps.mappable import Mappable
 from sonarfuse.maps.study import Study
+from sonarfuse.store.backdrop_pictures import backdrop_stretch, survey_backdrop
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.manifest import Manifest
-from sonarfuse.store.mosaic import backdrop_stretch, survey_backdrop, survey_picture
+from sonarfuse.store.mosaic import survey_picture
 from sonarfuse.store.records import GROUND, SURVEY, Image
 from sonarfuse.store.settings import Settings
 from sonarfuse.store.tracks import placed

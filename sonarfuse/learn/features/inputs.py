@@ -19,9 +19,10 @@ from sonarfuse.labels.validity import Validity
 from sonarfuse.learn.features import resnet
 from sonarfuse.learn.features.backbone import load_backbone
 from sonarfuse.learn.features.tiles import N_FEATURES, Picture, read_grey, tile_features
+from sonarfuse.store.backdrop_pictures import backdrop_picture
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import open_image
-from sonarfuse.store.mosaic import Mosaic, backdrop_picture
+from sonarfuse.store.mosaic import Mosaic
 from sonarfuse.store.records import Image
 
 _BLOCK = 1024  # pixels a side

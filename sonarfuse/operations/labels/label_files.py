@@ -21,7 +21,7 @@ from sonarfuse.formats.labels.labelme import LabelmeFile
 from sonarfuse.formats.labels.raster_tables import with_class_of_table, with_table_names
 from sonarfuse.formats.raster.raster_file import RasterFile
 from sonarfuse.formats.vector import features
-from sonarfuse.operations.images.adding import files_in
+from sonarfuse.operations.images.image_files import files_in
 from sonarfuse.operations.labels.ground_windows import GroundTarget
 from sonarfuse.operations.labels.label_names import (
     certainty_beside,

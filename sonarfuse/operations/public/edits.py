@@ -159,7 +159,7 @@ def edit_image(
     >>> project.info()["images"][1]["name"]
     'simulated-bay'
     """
-    from sonarfuse.operations.images.adding import with_pixel_size
+    from sonarfuse.operations.images.additions import with_pixel_size
 
     if not isinstance(credit, str | None):
         raise InputError(f"Give the credit as text, not {credit!r}.")

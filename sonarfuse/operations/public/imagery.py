@@ -79,7 +79,8 @@ def add(
     """
     from sonarfuse.formats.raster.image_reading import ImageChoices, parse_no_data
     from sonarfuse.formats.sidescan.waterfall import WaterfallOptions
-    from sonarfuse.operations.images.adding import AddOptions, add_images
+    from sonarfuse.operations.images.adding import add_images
+    from sonarfuse.operations.images.additions import AddOptions
 
     waterfall = WaterfallOptions(frequency, slant_correction, normalise_gain)
     choices = ImageChoices(band, parse_no_data(nodata), None if crs is None else str(crs))
@@ -114,7 +115,7 @@ def scale(
     >>> project.info()["images"][1]["pixel_size"]
     [0.1, 0.25]
     """
-    from sonarfuse.operations.images.adding import with_pixel_size
+    from sonarfuse.operations.images.additions import with_pixel_size
 
     folder.update(lambda now: now.with_image(with_pixel_size(now.image(image), pixel_size)))
     line = f"Areas of {image} are now in {'pixels' if pixel_size is None else 'm²'}."

@@ -61,7 +61,8 @@ def new(
     >>> Project.new("habitats", legend="eunis").info()["classes"][:2]
     ['coarse sediment', 'sand and muddy sand']
     """
-    from sonarfuse.operations.images.adding import AddOptions, create_project
+    from sonarfuse.operations.images.adding import create_project
+    from sonarfuse.operations.images.additions import AddOptions
     from sonarfuse.operations.labels.legends import new_legend
     from sonarfuse.store.folder import Folder
 

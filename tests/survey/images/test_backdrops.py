@@ -5,8 +5,8 @@ import pytest
 from affine import Affine
 
 from sonarfuse import Project
+from sonarfuse.store.backdrop_pictures import backdrop_picture
 from sonarfuse.store.folder import Folder
-from sonarfuse.store.mosaic import backdrop_picture
 from tests.support import save_geotiff, save_picture, speckle
 from tests.survey.mosaics import CRS, NORTH, WEST, add_mosaic, filled, new_project
 

@@ -12,9 +12,9 @@ from sonarfuse.formats.sidescan.frozen import in_ground_range
 from sonarfuse.formats.sidescan.readers import read_recording
 from sonarfuse.formats.sidescan.waterfall import WaterfallOptions, make_waterfall
 from sonarfuse.formats.sidescan.waterfall_file import write_waterfall
+from sonarfuse.store.backdrop_pictures import backdrop_picture
 from sonarfuse.store.folder import Folder
 from sonarfuse.store.images import open_image
-from sonarfuse.store.mosaic import backdrop_picture
 from sonarfuse.store.tracks import placed, samples_on
 from tests.support import REAL_DATA, needs_real_data, save_picture
 from tests.survey.lines import HOME, N_PINGS, spot, target_error, to_crs, write_line

@@ -69,3 +69,29 @@ def test_long_recordings_that_differ_in_one_byte_are_told_apart():
         (path := Path("long.xtf")).write_bytes(content)
         hashes.add(_content_hash(SimpleNamespace(path=path, pieces=())))
     assert len(hashes) == 2
+
+
+@pytest.fixture
+def six_cut_off(recording, monkeypatch):
+    """Recordings that each draw a warning, with a thread for each. The first is the longest."""
+    monkeypatch.setattr("sonarfuse._base.cores.n_cores", lambda: 8)
+    files = [Path(f"raw/{n}.xtf") for n in range(6)]
+    for n, file in enumerate(files):
+        file.write_bytes(recording.read_bytes()[: -100 - 2000 * n])
+    return files
+
+
+def test_recordings_that_are_read_together_keep_their_order(run, six_cut_off):
+    warnings = run("new", "p", *six_cut_off).err
+    assert [x["name"] for x in Project("p").info()["images"]] == [x.stem for x in six_cut_off]
+    places = [warnings.index(file.name) for file in six_cut_off]
+    assert places == sorted(places)
+
+
+def test_one_bad_recording_among_good_ones_leaves_nothing_behind(refused, six_cut_off):
+    six_cut_off[2].write_bytes(six_cut_off[2].read_bytes()[:500])
+    Project.new("p")
+    before = set(Path().rglob("*"))
+    assert "2.xtf" in refused("add", "p", *six_cut_off)
+    assert "2.xtf" in refused("new", "q", *six_cut_off)
+    assert set(Path().rglob("*")) == before

@@ -28,6 +28,7 @@ from sonarfuse.store.records import EXCLUSION
 from tests.contacts.picking import pick
 from tests.support import save_picture
 from tests.survey.judged import put_samples
+from tests.survey.lines import HOME, spot, write_line
 from tests.survey.mosaics import SAND, add_mosaic, filled, new_project, write_shapes
 from tests.survey.test_trust import NAMES, SHAPE, readings
 
@@ -127,6 +128,44 @@ def test_every_change_gives_what_an_empty_cache_gives(project, monkeypatch):
         change()
         now = figures("kept")
         assert now == figures(f"empty{number}") != before, number
+        before = now
+
+
+def test_every_change_to_lines_and_legend_gives_what_an_empty_cache_gives(tmp_path, monkeypatch):
+    project, random = new_project(), np.random.default_rng(0)
+    for name, middle in ("a", HOME), ("b", spot(HOME, 120, 30)):
+        project.add(write_line(f"{name}.xtf", HOME, middle))
+        rows, cols = Folder(project.path).read().image(name).ground.shape
+        for expert in NAMES:
+            codes = (
+                random.integers(1, 4, (9, 9), np.uint8).repeat(rows // 8, 0).repeat(cols // 8, 1)
+            )
+            project.import_(
+                save_picture(Path("m.png"), codes[:rows, :cols]), expert=expert, image=name
+            )
+    options = {"tile": 16, "cell": 4, "trust": "stated"}
+    changes = [
+        lambda: project.place(image="a", trim=(30, -30)),
+        lambda: project.place(image="b", max_range=20),
+        lambda: project.place(image="a", layback=12),
+        lambda: project.set_bottom([(0, 20), (50, 25)], image="b"),
+        lambda: project.edit_expert(NAMES[0], counts=False),
+        lambda: project.legend(rename={"rock": "bedrock"}),
+        lambda: project.legend(merge="sand,silt=fine"),
+        lambda: options.update(cell=5),
+        lambda: project.place(image="a", leave_out=True),
+    ]
+
+    def figures(cache):
+        monkeypatch.setenv("SONARFUSE_CACHE", str(tmp_path / cache))
+        study = study_of(Folder(project.path), options, SURVEY_KEYWORDS)
+        return page.gather_findings(study, silent).summary
+
+    before = figures("kept")
+    for number, change in enumerate(changes):
+        change()
+        now = figures("kept")
+        assert now == figures(f"empty{number}") and now["survey"] != before["survey"], number
         before = now
 
 

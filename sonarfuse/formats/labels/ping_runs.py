@@ -51,11 +51,13 @@ def runs_of_areas(
 
 def _last_holding(areas: list[shapely.Geometry], x: Floats, y: Floats) -> Integers:
     """Return the number, from 1, of the last area that holds each point, or else 0."""
-    numbers, bounds = np.zeros(len(x), np.intp), shapely.bounds(areas).tolist()
+    numbers, bounds = np.zeros(len(x), np.intp), shapely.bounds(areas)
+    # Each area looks only at the points between its sides, or thousands would each look at all.
+    order = np.argsort(x)
+    spans = np.searchsorted(x[order], bounds[:, [0, 2]] + (0, 1))
     for place in reversed(range(len(areas))):
-        left, top, right, bottom = bounds[place]
-        asked = np.flatnonzero(
-            (numbers == 0) & (x >= left) & (x <= right) & (y >= top) & (y <= bottom)
-        )
+        (first, last), (_, top, _, bottom) = spans[place], bounds[place]
+        asked = order[first:last]
+        asked = asked[(y[asked] >= top) & (y[asked] <= bottom) & (numbers[asked] == 0)]
         numbers[asked[shapely.intersects_xy(areas[place], x[asked], y[asked])]] = place + 1
     return numbers

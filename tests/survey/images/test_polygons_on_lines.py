@@ -77,3 +77,8 @@ def test_a_shape_that_no_pixel_meets_is_hidden_only_if_another_covers_it():
     over, under = shapely.box(400, 50, 1300, 1400), shapely.box(700, 800, 750, 850)
     (warning,) = check_same(line(), labelled([beside, under, over])).warnings
     assert "drew 1 shape (1) on top" in warning
+
+
+def test_a_map_of_many_small_cells_is_found_whole():
+    corners = 600.33 + 13.1 * np.mgrid[:24, :24].reshape(2, -1)
+    check_same(line(turn=40), labelled(shapely.box(*corners, *corners + 13.1)))

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from filelock import BaseFileLock
 
+from sonarfuse import Project
 from sonarfuse._base.disk import drafts
 from sonarfuse._base.disk.files import staged_output, write_whole
-from tests.support import contents
+from tests.support import contents, patches, save_geotiff, save_picture, speckle
 
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="it needs signals, forks and limits")
 
@@ -141,3 +142,20 @@ def test_two_exports_of_one_program_share_a_folder(can_lock, monkeypatch):
         with staged_output(Path("out"), lambda _: None) as (second, _):
             write_whole(second / "b", b"b")
     assert sorted(path.name for path in Path("out").iterdir()) == ["a", "b"]
+
+
+def test_no_file_takes_its_name_before_it_is_on_the_disk(monkeypatch):
+    flushed = set()
+
+    def flush(descriptor):
+        file = os.fstat(descriptor).st_ino
+        if file not in {
+            x.stat().st_ino for x in (*Path().glob("out/[!.]*"), *Path().glob("p/*/[!.]*"))
+        }:
+            flushed.add(file)
+
+    monkeypatch.setattr(os, "fsync", flush)
+    project = Project.new("p", [save_geotiff(Path("a.tif"), speckle((40, 40), 1))])
+    project.import_(save_picture(Path("a.png"), patches((40, 40), (1, 2))), expert="simulated-1")
+    written = [*project.fuse("out"), *Path("p/layers").iterdir()]
+    assert len(written) > 10 and {file.stat().st_ino for file in written} <= flushed

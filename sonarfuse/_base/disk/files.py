@@ -12,6 +12,7 @@ from sonarfuse._base.disk.held_files import is_held, move, remove
 from sonarfuse._base.disk.side_files import side_files
 from sonarfuse._base.errors import StorageError
 
+_STAGE = ".staged"
 _tidy_once = lru_cache(remove_dead_drafts)  # or every save would list its whole folder
 
 
@@ -44,11 +45,9 @@ def replacing(path: Path) -> Iterator[Path]:
         _tidy_once(path.parent)
         try:
             yield draft
-            is_final = final_path(path) == path  # a staged file has yet to move
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-                if is_final:
-                    _empty_the_drives_cache(written.fileno())
+            is_final = final_path(path) == path  # one in a draft folder has yet to move
+            if is_final or _STAGE not in path.parts:
+                _sync(draft, is_final)
             with _removing(side_files(path)):
                 move(draft, path)
             if is_final:
@@ -78,12 +77,15 @@ def staged_output(
 
 @contextmanager
 def staging(out: Path) -> Iterator[Path]:
-    """Yield a hidden folder in ``out``. A failure also removes the folders that were made."""
+    """Yield a hidden folder in ``out``. A failure also removes the folders that were made.
+
+    Its files are flushed to the disk only as they leave it, which is several times quicker.
+    """
     made = [folder for folder in (out, *out.parents) if not folder.exists()]
     try:
         with ExitStack() as held:
             with writing(out):
-                stage = held.enter_context(draft_folder(make_folder(out)))
+                stage = make_folder(held.enter_context(draft_folder(make_folder(out))) / _STAGE)
             yield stage
             made = []
     finally:
@@ -98,6 +100,9 @@ def move_all_or_none(
 
     If one cannot move, all are put back.
     """
+    for file, target in moves.items():
+        with writing(target):
+            _sync(file)
     with ExitStack() as undo_aside:
         for file, target in aside.items():
             undo_aside.callback(_remove_if_empty, make_folder(target.parent))
@@ -149,13 +154,14 @@ def make_folder(path: Path) -> Path:
     return path
 
 
-def _empty_the_drives_cache(descriptor: int) -> None:
-    """On macOS, where fsync stops at the drive, have the drive write what it holds."""
-    if sys.platform == "darwin":
-        import fcntl
+def _sync(path: Path, past_the_drives_cache: bool = False) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+        if sys.platform == "darwin" and past_the_drives_cache:  # where fsync stops at the drive
+            import fcntl
 
-        with suppress(OSError):  # a network drive cannot
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            with suppress(OSError):  # a network drive cannot
+                fcntl.fcntl(file.fileno(), fcntl.F_FULLFSYNC)
 
 
 def _sync_folder(folder: Path) -> None:

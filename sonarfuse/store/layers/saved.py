@@ -50,6 +50,7 @@ class Saved:
     displaced: bool  # another's version had come meanwhile, and is now its predecessor
 
 
+_MOST_DECODED_BYTES = 16 << 20
 _rulings_read: LRUCache[object, Layer] = LRUCache(1 << 14)
 _rulings_lock = threading.Lock()
 _last_saved: dict[Path, tuple[bytes, LayerVersion]] = {}  # of one file
@@ -117,7 +118,7 @@ class Layers:
             content = _bytes(path)
             saved, version = _last_saved.get(path, (None, None))
             if version is None or saved != content:  # decoding a large layer would stall the brush
-                version = decode_layer(content, image.ground.shape)
+                version = _decoded(content, image.ground.shape)
         except NewerFormatError as error:
             raise StorageError(f"{which} {error}; install a newer SonarFuse.") from error
         except (DamagedLayerError, FileNotFoundError) as error:
@@ -291,16 +292,30 @@ class Layers:
         return file, status.st_mtime_ns, status.st_size, status.st_ino
 
 
+def _content_key(content: bytes, shape: Shape) -> tuple[bytes, Shape]:
+    return hashlib.sha256(content).digest(), shape
+
+
+@cached(LRUCache(_MOST_DECODED_BYTES, lambda x: _size_of(x.layer)), _content_key, threading.Lock())
+def _decoded(content: bytes, shape: Shape) -> LayerVersion:
+    """Return a version that nobody may edit. A command reads one to hash, to learn and to fuse."""
+    return decode_layer(content, shape)
+
+
 @cached(LRUCache(1 << 16), lock=threading.Lock())
 def _outline_of(path: Path, _: Stamp, shape: Shape) -> tuple[str, bool]:
     """Return a sound file's hash of paint, and whether it has picks. Only new bytes are decoded."""
     content = _bytes(path)
 
     def decode() -> tuple[str, bool]:
-        layer = decode_layer(content, shape).layer
+        layer = _decoded(content, shape).layer
         return paint_digest(layer), bool(layer.picks)
 
-    return cached_value([hashlib.sha256(content).digest(), shape], tuple[str, bool], decode)
+    return cached_value(_content_key(content, shape), tuple[str, bool], decode)
+
+
+def _size_of(layer: Layer) -> int:
+    return 1 + sum(map(len, (*layer.chunks.values(), *layer.accepted.values())))
 
 
 def _paint_of(layer: Layer) -> object:

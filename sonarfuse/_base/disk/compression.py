@@ -1,5 +1,6 @@
-"""Whether an array is worth compressing."""
+"""Compressing an array, if that is worth the time."""
 
+import numpy as np
 from zlib_ng import zlib_ng
 
 from sonarfuse._base.arrays import Array
@@ -14,3 +15,8 @@ def shrinks(values: Array) -> bool:
         return True
     sample = values[:: max(len(values) // _SAMPLED_ROWS, 1)].tobytes()[:_SAMPLED_BYTES]
     return len(zlib_ng.compress(sample, 2)) < _HARDLY_SHRUNK * len(sample)
+
+
+def deflated(values: Array) -> bytes:
+    """Return an array as zlib data. One that hardly `shrinks` is only wrapped."""
+    return zlib_ng.compress(np.ascontiguousarray(values).data, 2 if shrinks(values) else 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -74,15 +75,16 @@ def write_geotiff(
             with replacing(path) as draft:
                 draft.write_bytes(memory.getbuffer())
     if categories:
-        write_whole(path.with_name(f"{path.name}.aux.xml"), _category_names(categories))
+        names = (categories[x].name if x in categories else "" for x in range(max(categories) + 1))
+        write_whole(path.with_name(f"{path.name}.aux.xml"), _category_file(*names))
 
 
-def _category_names(categories: Mapping[int, Category]) -> bytes:
+@lru_cache(maxsize=4)
+def _category_file(*names: str) -> bytes:
     """Return the side file in which GDAL and QGIS look for names, since a GeoTIFF has none."""
     root = ElementTree.Element("PAMDataset")
     band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
-    names = ElementTree.SubElement(band, "CategoryNames")
-    for value in range(max(categories) + 1):
-        name = categories[value].name if value in categories else ""
-        ElementTree.SubElement(names, "Category").text = name
+    listed = ElementTree.SubElement(band, "CategoryNames")
+    for name in names:
+        ElementTree.SubElement(listed, "Category").text = name
     return bytes(ElementTree.tostring(root, encoding="utf-8"))

@@ -8,9 +8,9 @@ from typing import Any
 
 import h5py
 import numpy as np
-from zlib_ng import zlib_ng
 
 from sonarfuse._base.arrays import Array
+from sonarfuse._base.disk.compression import deflated
 from sonarfuse._base.disk.files import replacing
 
 
@@ -32,8 +32,7 @@ def write_chunk(dataset: Any, corner: tuple[int, int], values: Array) -> None:
     """
     lacking = np.subtract(dataset.chunks, values.shape)
     whole = np.pad(values, [(0, n) for n in lacking]) if lacking.any() else values
-    packed = zlib_ng.compress(np.ascontiguousarray(whole).data, 1)
-    dataset.id.write_direct_chunk((*corner, 0)[: values.ndim], packed)
+    dataset.id.write_direct_chunk((*corner, 0)[: values.ndim], deflated(whole))
 
 
 class _FailsOnExit(io.FileIO):

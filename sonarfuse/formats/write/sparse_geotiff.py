@@ -19,7 +19,7 @@ from zlib_ng import zlib_ng
 from sonarfuse._base.arrays import Array
 from sonarfuse._base.box import Box, Shape
 from sonarfuse._base.cores import parallel_stream
-from sonarfuse._base.disk.compression import shrinks
+from sonarfuse._base.disk.compression import deflated
 from sonarfuse._base.disk.drafts import draft_path
 from sonarfuse._base.disk.files import replacing, writing
 from sonarfuse._base.disk.held_files import move, remove
@@ -39,7 +39,7 @@ def compressed_tile(values: Array, side: int, fill: float) -> bytes:
     padding = [(0, side - length) for length in values.shape[:2]] + [(0, 0)] * (values.ndim - 2)
     if values.shape[:2] != (side, side):
         values = np.pad(values, padding, constant_values=fill)
-    return zlib_ng.compress(np.ascontiguousarray(values).data, 2 if shrinks(values) else 0)
+    return deflated(values)
 
 
 class SparseRaster:

@@ -36,9 +36,9 @@ def fuse_weights(
     n_experts, n_classes = _checked_sizes(given.shape[0], given.shape[-1])
     by_expert = np.ascontiguousarray(given, np.float64).reshape(n_experts, -1, n_classes)
     table = np.moveaxis(by_expert, 0, 1)  # a view of the caller's array, so never written to
-    if not table.min(initial=0) >= 0:
-        raise InputError("weights must not be negative or NaN.")
     opinions, index = Opinions(table), None
+    if not opinions.is_sound:
+        raise InputError("weights must not be negative or NaN.")
     if (largest_sum := opinions.support.max(initial=0)) > 1 + _ROUNDING:
         raise InputError(f"An expert's weights on a tile add up to {largest_sum:g}, more than 1.")
     if largest_sum > 1:

@@ -21,12 +21,18 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 
 
 @kernel
-def _share_out(mass: Floats, added: Floats, total: Floats, shares: Floats) -> None:
-    """Fill in `ratio` of ``mass + added`` to ``total``. NumPy is slow along so short an axis."""
+def _share_out(
+    mass: Floats, mixture: Floats, ignorance: Floats, n_atoms: float, betp: Floats
+) -> None:
+    """Fill in each class's betp. NumPy is slow along so short an axis."""
     for tile in range(len(mass)):
-        extra, divisor = added[tile], total[tile] if total[tile] > 0 else np.inf
+        total = 0.0
         for x in range(mass.shape[1]):
-            shares[tile, x] = (mass[tile, x] + extra) / divisor
+            total += mass[tile, x]
+        total = total + mixture[tile] + ignorance[tile]
+        extra, divisor = ignorance[tile] / n_atoms, total if total > 0 else np.inf
+        for x in range(mass.shape[1]):
+            betp[tile, x] = (mass[tile, x] + extra) / divisor
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ class ExclusiveBelief(Belief):
     @cached_property
     def _betp(self) -> Floats:
         betp = np.empty_like(self.mass)
-        _share_out(self.mass, self.ignorance / self.atoms_in_ignorance, self._not_empty, betp)
+        _share_out(self.mass, self.mixture, self.ignorance, float(self.atoms_in_ignorance), betp)
         return betp
 
     @property

@@ -45,7 +45,9 @@ class Opinions:
         # For each tile: the number of experts with an opinion, and all that they name.
         self.n_experts, self.named = np.empty(shape[0], np.uint8), np.empty(shape[0], np.uint32)
         summary = self.support, self.doubt, self.composition, self.n_experts, self.named
-        _summarise(weights, self.focal.bits, *summary)
+        self.is_sound = _summarise(
+            weights, self.focal.bits, *summary
+        )  # no weight is below 0, or NaN
 
     def by_composition(self) -> tuple[Floats, ClassSets]:
         """Return masses (T, N, N) on each tile's distinct compositions, and those (T, N).
@@ -68,20 +70,23 @@ def _summarise(
     composition: ClassSets,
     speaking: Bytes,
     named: ClassSets,
-) -> None:
+) -> bool:
     n_tiles, n_experts, n_focal = weights.shape
+    is_sound = True
     for tile in range(n_tiles):
         n_speaking, all_bits = 0, 0
         for expert in range(n_experts):
-            total, bits = 0.0, 0
+            total, least, bits = 0.0, 0.0, 0
             for x in range(n_focal):
                 w = weights[tile, expert, x]
-                total += w
+                total, least = total + w, min(least, w)
                 bits |= -np.int64(w > 0.0) & sets[x]  # the processor could not foresee a branch
+            is_sound &= (least == 0.0) & (total >= 0.0)
             support[tile, expert], composition[tile, expert] = total, bits
             doubt[tile, expert] = 1.0 - total if 1.0 - total > _NO_DOUBT else 0.0
             n_speaking, all_bits = n_speaking + (bits != 0), all_bits | bits
         speaking[tile], named[tile] = n_speaking, all_bits
+    return is_sound
 
 
 @kernel

@@ -45,9 +45,7 @@ class Opinions:
         # For each tile: the number of experts with an opinion, and all that they name.
         self.n_experts, self.named = np.empty(shape[0], np.uint8), np.empty(shape[0], np.uint32)
         summary = self.support, self.doubt, self.composition, self.n_experts, self.named
-        self.is_sound = _summarise(
-            weights, self.focal.bits, *summary
-        )  # no weight is below 0, or NaN
+        self.is_sound = _summarise(weights, self.focal.bits, *summary)
 
     def by_composition(self) -> tuple[Floats, ClassSets]:
         """Return masses (T, N, N) on each tile's distinct compositions, and those (T, N).
@@ -71,6 +69,7 @@ def _summarise(
     speaking: Bytes,
     named: ClassSets,
 ) -> bool:
+    """Fill in the last five, and return whether no weight is negative or NaN."""
     n_tiles, n_experts, n_focal = weights.shape
     is_sound = True
     for tile in range(n_tiles):

@@ -25,10 +25,15 @@ def distinct_rows(rows: Array, in_place: bool = False) -> tuple[Array, Integers]
         return rows, index
     if not in_place:
         return rows.take(firsts[:n_distinct], axis=0), index
-    for start in range(0, n_distinct, _MOVED_AT_ONCE):
-        moved = firsts[start : min(start + _MOVED_AT_ONCE, n_distinct)]
-        rows[start : start + len(moved)] = rows.take(moved, axis=0)
+    move_to_front(rows, firsts[:n_distinct])
     return rows[:n_distinct], index
+
+
+def move_to_front(rows: Array, wanted: Integers) -> None:
+    """Put the ``wanted`` rows, which are in rising order, first. It takes little more memory."""
+    for start in range(0, len(wanted), _MOVED_AT_ONCE):
+        moved = wanted[start : start + _MOVED_AT_ONCE]
+        rows[start : start + len(moved)] = rows.take(moved, axis=0)
 
 
 @lru_cache(maxsize=8)

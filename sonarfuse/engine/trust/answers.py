@@ -11,13 +11,13 @@ from itertools import chain, islice
 import numpy as np
 
 from sonarfuse._base.arrays import Array, Bools, Floats, Integers
+from sonarfuse._base.distinct import move_to_front
 from sonarfuse._base.jit import kernel
 from sonarfuse._base.options import N_LEVELS
 
 WIDTH = 128
 NO_SAMPLE = -1
 MOST_STRIPS = 1 << 17  # 134 MB; beyond that, groups are sampled
-_MOVED_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,10 +118,7 @@ def _thin(held: Answers) -> None:
 
 def _keep_rows(array: Array, wanted: Bools) -> None:
     """Shrink an array in place to some of its rows."""
-    rows = np.flatnonzero(wanted)
-    for start in range(0, len(rows), _MOVED_AT_ONCE):
-        moved = rows[start : start + _MOVED_AT_ONCE]
-        array[start : start + len(moved)] = array[moved]
+    move_to_front(array, rows := np.flatnonzero(wanted))
     _resize(array, len(rows))
 
 

@@ -113,7 +113,7 @@ def recode_to_project(layer: Layer, matches: Matches, file: Path) -> None:
     codes = np.zeros(256, np.uint8)
     for theirs, match in matches.items():
         codes[theirs.codes] = np.arange(256)[match.codes]
-    accepted = Layer(layer.shape, layer.accepted)
+    accepted = layer.suggestions
     if any(not layer.box.holds(r * CHUNK, c * CHUNK) for r, c in layer.chunks | accepted.chunks):
         raise InputError(f"{file} has labels outside their image; ask for it to be sent again.")
     try:

@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from sonarfuse._base.disk.held_files import remove
 from sonarfuse._base.errors import InputError, SonarFuseError, counted, listing
 from sonarfuse._base.progress import Progress
-from sonarfuse.labels.layer import Layer
 from sonarfuse.operations.outcome import Outcome, after_change
 from sonarfuse.operations.study.pack_legend import UpdatedLegend
 from sonarfuse.store.folder import CALIBRATION, IMAGES, TRACKS, Folder
@@ -94,7 +93,7 @@ def _recoded(store: Layers, pack: Manifest, joined: UpdatedLegend) -> Manifest:
             versions = store.versions(pack, holder, owner)
             pack = pack.with_layer_files(holder, owner, ())
             for version in versions:
-                accepted = Layer(version.layer.shape, version.layer.accepted)
+                accepted = version.layer.suggestions
                 for layer in (version.layer, accepted):
                     layer.apply(layer.recoded([(layer.box, None)], table))
                 version.layer.accepted = accepted.chunks

@@ -56,7 +56,7 @@ def paint_digest(layer: Layer) -> str:
     """Hash all of a layer but its picks; "" if there is nothing else."""
     if not (layer.chunks or layer.accepted or layer.done or layer.assisted):
         return ""
-    accepted = digest(Layer(layer.shape, layer.accepted))
+    accepted = digest(layer.suggestions)
     return f"{digest(layer)}{accepted}{layer.done:d}{layer.assisted:d}"
 
 
@@ -117,7 +117,7 @@ def _write(file: h5py.File, name: str, chunks: dict[Key, bytes]) -> None:
 
 
 def _file_digest(layer: Layer) -> str:
-    accepted = digest(Layer(layer.shape, layer.accepted)) if layer.accepted else ""
+    accepted = digest(layer.suggestions) if layer.accepted else ""
     return digest(layer) + accepted + "picks" * bool(layer.picks)  # zlib checks their content
 
 

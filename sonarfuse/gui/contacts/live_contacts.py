@@ -15,7 +15,8 @@ from sonarfuse.labels.picks import Picks
 from sonarfuse.maps.contacts.fusion import Contacts, contacts_of, fuse_picks
 from sonarfuse.maps.study import Study
 from sonarfuse.store.contact_records import NOTHING, ContactRuling
-from sonarfuse.store.layers.saved import Layers, Stamp
+from sonarfuse.store.layers.reading import Stamp
+from sonarfuse.store.layers.saved import Layers
 from sonarfuse.store.records import Image
 from sonarfuse.store.tracks import placement_of
 

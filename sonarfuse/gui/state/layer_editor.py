@@ -14,7 +14,8 @@ from sonarfuse.labels.history import History, Step
 from sonarfuse.labels.layer import Edit, Key, Layer
 from sonarfuse.labels.picks import Picks
 from sonarfuse.operations.recovery import LayerInMemory
-from sonarfuse.store.layers.saved import Layers, Stamp, Stored
+from sonarfuse.store.layers.reading import Stamp
+from sonarfuse.store.layers.saved import Layers, Stored
 from sonarfuse.store.manifest import Manifest
 from sonarfuse.store.records import EXCLUSION, GROUND, Image
 

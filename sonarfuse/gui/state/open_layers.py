@@ -12,7 +12,8 @@ from sonarfuse.labels.layer import Layer
 from sonarfuse.labels.validity import Validity
 from sonarfuse.store.layers.layer_file import LayerVersion
 from sonarfuse.store.layers.lineage import Lineage
-from sonarfuse.store.layers.saved import Layers, Stamp, Stored
+from sonarfuse.store.layers.reading import Stamp
+from sonarfuse.store.layers.saved import Layers, Stored
 from sonarfuse.store.manifest import Manifest
 from sonarfuse.store.records import EXCLUSION, NO_DATA, Image
 

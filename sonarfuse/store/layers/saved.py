@@ -1,41 +1,32 @@
 """A project's layers on disk: who may write one, and how it is loaded, saved and replaced."""
 
-import hashlib
-import stat
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 from filelock import BaseFileLock
 
-from sonarfuse._base.box import Shape
-from sonarfuse._base.disk.cached_values import cached_value
 from sonarfuse._base.disk.files import make_folder, write_whole, writing
-from sonarfuse._base.disk.held_files import read_whole, remove
+from sonarfuse._base.disk.held_files import remove
 from sonarfuse._base.errors import InUseError, StorageError, UnusableLayerError
 from sonarfuse.labels.layer import Layer
 from sonarfuse.labels.picks import NO_PICKS, Picks
 from sonarfuse.labels.validity import Validity
 from sonarfuse.store.folder import LAYERS, Folder
 from sonarfuse.store.layers.layer_file import (
-    MAX_BYTES,
     DamagedLayerError,
     LayerVersion,
-    decode_layer,
     encode_layer,
     encode_successor,
-    paint_digest,
 )
 from sonarfuse.store.layers.lineage import Lineage, saved_in
+from sonarfuse.store.layers.reading import Stamp, decoded, first_sound, layer_bytes, summary_of
 from sonarfuse.store.manifest import FORMAT, Manifest
 from sonarfuse.store.migrations import NewerFormatError
 from sonarfuse.store.records import EXCLUSION, NO_DATA, Image, new_id
-
-# What tells one state of a layer's file from another without reading it; () if there is none.
-Stamp = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
@@ -50,7 +41,6 @@ class Saved:
     displaced: bool  # another's version had come meanwhile, and is now its predecessor
 
 
-_MOST_DECODED_BYTES = 16 << 20
 _rulings_read: LRUCache[object, Layer] = LRUCache(1 << 14)
 _rulings_lock = threading.Lock()
 _last_saved: dict[Path, tuple[bytes, LayerVersion]] = {}  # of one file
@@ -74,18 +64,18 @@ class Layers:
 
     def paint_hash(self, manifest: Manifest, image: Image, owner: str) -> str:
         """Return what identifies a layer's paint from one run to the next; "" if it has none."""
-        return self._outline(manifest, image, owner)[0]
+        return self._summary(manifest, image, owner)[0]
 
     def picks(self, manifest: Manifest, image: Image, owner: str) -> Picks:
         """Read a layer's picks. One that is known to have none is not loaded."""
-        has_picks = self._outline(manifest, image, owner)[1]
+        has_picks = self._summary(manifest, image, owner)[1]
         return self.load(manifest, image, owner).layer.picks if has_picks else NO_PICKS
 
-    def _outline(self, manifest: Manifest, image: Image, owner: str) -> tuple[str, bool]:
+    def _summary(self, manifest: Manifest, image: Image, owner: str) -> tuple[str, bool]:
         if not (files := manifest.layer_files(image, owner)):
             return "", False
         try:
-            return _outline_of(self._path(files[-1]), self._stamp(files[-1]), image.ground.shape)
+            return summary_of(self._path(files[-1]), self._stamp(files[-1]), image.ground.shape)
         except (DamagedLayerError, NewerFormatError, OSError):
             return new_id(), True  # so that the layer gets loaded, which says what is wrong
 
@@ -115,10 +105,10 @@ class Layers:
         path, stamp = self._path(files[-1]), self._stamp(files[-1])
         which = f"{path}, {manifest.owner_name(owner)} on {image.name},"
         try:
-            content = _bytes(path)
+            content = layer_bytes(path)
             saved, version = _last_saved.get(path, (None, None))
             if version is None or saved != content:  # decoding a large layer would stall the brush
-                version = _decoded(content, image.ground.shape)
+                version = decoded(content, image.ground.shape)
         except NewerFormatError as error:
             raise StorageError(f"{which} {error}; install a newer SonarFuse.") from error
         except (DamagedLayerError, FileNotFoundError) as error:
@@ -132,7 +122,7 @@ class Layers:
 
     def previous(self, manifest: Manifest, image: Image, owner: str) -> LayerVersion | None:
         """Return the newest sound version before the one in use."""
-        return _first_sound(self._earlier(manifest.layer_files(image, owner)), image)
+        return first_sound(self._earlier(manifest.layer_files(image, owner)), image.ground.shape)
 
     def predecessor(
         self, manifest: Manifest, image: Image, owner: str, number: int | None = None
@@ -140,7 +130,7 @@ class Layers:
         """Return a sound version that was replaced: the newest, or that of this number, from 1."""
         files = manifest.layer_files(image, owner)[:-1]
         chosen = files if number is None else [f for n, f in enumerate(files, 1) if n == number]
-        return _first_sound(self._versions(chosen), image)
+        return first_sound(self._versions(chosen), image.ground.shape)
 
     def versions(self, manifest: Manifest, image: Image, owner: str) -> list[LayerVersion]:
         """Return the sound versions that were replaced, oldest first, and then the one in use."""
@@ -165,7 +155,7 @@ class Layers:
         content = None
         for path in (*self._earlier(files), *map(self._path, files[-1:])):
             try:
-                content = _bytes(path)
+                content = layer_bytes(path)
             except (DamagedLayerError, OSError):
                 content = None
             else:
@@ -292,32 +282,6 @@ class Layers:
         return file, status.st_mtime_ns, status.st_size, status.st_ino
 
 
-def _content_key(content: bytes, shape: Shape) -> tuple[bytes, Shape]:
-    return hashlib.sha256(content).digest(), shape
-
-
-@cached(LRUCache(_MOST_DECODED_BYTES, lambda x: _size_of(x.layer)), _content_key, threading.Lock())
-def _decoded(content: bytes, shape: Shape) -> LayerVersion:
-    """Return a version that nobody may edit. A command reads one to hash, to learn and to fuse."""
-    return decode_layer(content, shape)
-
-
-@cached(LRUCache(1 << 16), lock=threading.Lock())
-def _outline_of(path: Path, _: Stamp, shape: Shape) -> tuple[str, bool]:
-    """Return a sound file's hash of paint, and whether it has picks. Only new bytes are decoded."""
-    content = _bytes(path)
-
-    def decode() -> tuple[str, bool]:
-        layer = _decoded(content, shape).layer
-        return paint_digest(layer), bool(layer.picks)
-
-    return cached_value(_content_key(content, shape), tuple[str, bool], decode)
-
-
-def _size_of(layer: Layer) -> int:
-    return 1 + sum(map(len, (*layer.chunks.values(), *layer.accepted.values())))
-
-
 def _paint_of(layer: Layer) -> object:
     return layer.chunks, layer.accepted, layer.done, layer.assisted
 
@@ -337,20 +301,6 @@ def _with_files(
     if _is_picks_only(layer, was):
         manifest = manifest.with_picks_only(files[-1], True)
     return manifest.with_layer_files(image, owner, files)
-
-
-def _first_sound(paths: Sequence[Path], image: Image) -> LayerVersion | None:
-    for path in paths:
-        with suppress(DamagedLayerError, NewerFormatError, OSError):
-            return decode_layer(_bytes(path), image.ground.shape)
-    return None
-
-
-def _bytes(path: Path) -> bytes:
-    status = path.lstat()
-    if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
-        raise DamagedLayerError
-    return read_whole(path)
 
 
 def _previous(path: Path) -> Path:
